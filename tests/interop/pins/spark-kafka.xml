@@ -1,0 +1,42 @@
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>hudi-connect.interop</groupId>
+  <artifactId>spark-kafka</artifactId>
+  <version>0</version>
+  <packaging>pom</packaging>
+
+  <!-- Spark 3.5's Kafka source, and those of its dependencies that Spark's jars lack. -->
+  <build>
+    <defaultGoal>dependency:copy</defaultGoal>
+    <plugins>
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <version>3.8.1</version>
+        <configuration>
+          <artifactItems>
+            <artifactItem>
+              <groupId>org.apache.spark</groupId>
+              <artifactId>spark-sql-kafka-0-10_2.12</artifactId>
+              <version>3.5.5</version>
+            </artifactItem>
+            <artifactItem>
+              <groupId>org.apache.spark</groupId>
+              <artifactId>spark-token-provider-kafka-0-10_2.12</artifactId>
+              <version>3.5.5</version>
+            </artifactItem>
+            <artifactItem>
+              <groupId>org.apache.kafka</groupId>
+              <artifactId>kafka-clients</artifactId>
+              <version>3.4.1</version>
+            </artifactItem>
+            <artifactItem>
+              <groupId>org.apache.commons</groupId>
+              <artifactId>commons-pool2</artifactId>
+              <version>2.11.1</version>
+            </artifactItem>
+          </artifactItems>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
+</project>
