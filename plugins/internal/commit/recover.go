@@ -36,7 +36,7 @@ func (h *Held) recover(ctx context.Context) error {
 			return fault.Permanentf("%s has a timeline and no hoodie.properties; restore that file", h.Store.URI(""))
 		}
 		var step func(context.Context) error
-		if step, err = r.next(); step == nil {
+		if step, err = r.next(ctx); step == nil {
 			return err
 		}
 		// Had we lost the lock before the listing, it could show a successor's live write.
@@ -54,13 +54,16 @@ type recovery struct {
 }
 
 // next returns the most urgent thing to settle, or nil.
-func (r *recovery) next() (func(context.Context) error, error) {
+func (r *recovery) next(ctx context.Context) (func(context.Context) error, error) {
 	for _, i := range r.Compactions() {
 		if done, decided := i.CompletedAs(r.lease.Decided()); decided && slices.ContainsFunc(r.markers, func(e storage.Entry) bool { return e.Name == i.Time+stagedSuffix }) {
 			return func(ctx context.Context) error { return r.publishLate(ctx, done) }, nil
 		}
 	}
-	pending := slices.DeleteFunc(r.Pending(), isService)
+	pending, err := r.unsettled(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for _, i := range pending {
 		if r.live(i.Time) {
 			return nil, fmt.Errorf("waiting for another writer's %s %s, whose heartbeat is fresh", i.Action, i.Time)
@@ -82,7 +85,7 @@ func (r *recovery) next() (func(context.Context) error, error) {
 			instant, staged = strings.CutSuffix(strings.TrimSuffix(e.Name, partsSuffix), stagedSuffix)
 		}
 		isFolder := n < len(r.markers) && !staged
-		if i, _ := r.Find(instant); i.Action == timeline.Compaction {
+		if i, _ := r.Find(instant); i.Action == timeline.Compaction || i.Clusters() {
 			continue
 		}
 		if _, err := timeline.ParseTime(instant, time.UTC); err == nil && e.Dir == isFolder && !r.live(instant) {
@@ -92,9 +95,27 @@ func (r *recovery) next() (func(context.Context) error, error) {
 	return nil, nil
 }
 
+// unsettled returns the pending instants that no commit may pass. The rollback with which
+// Spark clears a failed try at a clustering is part of that clustering.
+func (r *recovery) unsettled(ctx context.Context) (pending []timeline.Instant, err error) {
+	clustering := slices.ContainsFunc(r.Instants, timeline.Instant.Clusters)
+	for _, i := range slices.DeleteFunc(r.Pending(), isService) {
+		if clustering && i.Action == timeline.Rollback {
+			target, err := r.RollbackTarget(ctx, i)
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return nil, err
+			} else if undone, _ := r.Find(target.Time); undone.Clusters() {
+				continue
+			}
+		}
+		pending = append(pending, i)
+	}
+	return pending, nil
+}
+
 // isService reports whether an instant may stay pending while others commit.
 func isService(i timeline.Instant) bool {
-	return i.Action == timeline.Clean || i.Action == timeline.Compaction
+	return i.Action == timeline.Clean || i.Action == timeline.Compaction || i.Clusters()
 }
 
 func isUpsert(i timeline.Instant) bool {
@@ -275,7 +296,7 @@ func Stuck(ctx context.Context, store storage.Storage, t *timeline.Timeline) ([]
 		still, pending := now.Find(i.Time)
 		recent := time.Since(t.Modified(i)) < heartbeatLife
 		return !pending || still.State == timeline.Completed || held && recent || i.Action == timeline.Clean && recent ||
-			i.Action == timeline.Compaction && time.Since(t.Modified(i)) < foreignCompactionPatience ||
+			(i.Action == timeline.Compaction || i.Clusters()) && time.Since(t.Modified(i)) < foreignCompactionPatience ||
 			slices.ContainsFunc(heartbeats, func(e storage.Entry) bool {
 				return e.Name == i.Time && (beating(e) || held && time.Since(e.Modified) < heartbeatLife)
 			})

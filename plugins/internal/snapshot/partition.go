@@ -27,6 +27,8 @@ type Slice struct {
 	Logs []Log
 	// Compaction is the time of the pending compaction that has the group in its plan.
 	Compaction string
+	// Clustering is likewise that of a pending clustering. Such a group must not change.
+	Clustering string
 }
 
 // Log is a log file.
@@ -158,6 +160,7 @@ func (p Partition) current(asOf string) (current []Slice) {
 	}
 	for i, s := range current {
 		current[i].Compaction = p.view.compacting[fileGroup{p.path, s.FileID}]
+		current[i].Clustering = p.view.timeline.ClusteredBy(p.path, s.FileID)
 	}
 	slices.Reverse(current)
 	return current

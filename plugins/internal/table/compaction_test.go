@@ -289,7 +289,7 @@ func TestOneFileStandsWhenSparkRanThePlanToo(t *testing.T) {
 	}
 }
 
-func TestAPendingClusteringIsRefusedUntouched(t *testing.T) {
+func TestAPendingOverwriteIsRefusedUntouched(t *testing.T) {
 	s := folder(t, t.TempDir())
 	upsert(t, newWriter(t, s, zones), before...)
 	require.NoError(t, s.Put(ctx, ".hoodie/29990101000000000.replacecommit.inflight", nil))

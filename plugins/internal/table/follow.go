@@ -69,13 +69,13 @@ func NextStep(ctx context.Context, store storage.Storage, since string, meta boo
 }
 
 // settled returns the newest completed write that is older than every pending one,
-// and the pending write if that holds back a completed one. A compaction changes no
-// row's commit time, so it is not waited for.
+// and the pending write if that holds back a completed one. A compaction or clustering
+// changes no row's commit time, so it is not waited for.
 func settled(t *timeline.Timeline) (newest, heldBy string) {
 	pending := ""
 	for _, i := range t.Instants {
 		switch {
-		case !i.Writes():
+		case !i.Writes() || i.Clusters():
 		case i.State == timeline.Completed && pending != "":
 			return newest, pending
 		case i.State == timeline.Completed:

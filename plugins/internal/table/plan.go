@@ -136,7 +136,7 @@ func (w *Writer) newChange(ctx context.Context, view *snapshot.Snapshot, table t
 			}
 		}
 	}
-	return c, nil
+	return c, c.checkClustering()
 }
 
 // listPartitions lists those that the batch names, or all if it has keys that can be anywhere.

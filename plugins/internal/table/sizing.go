@@ -40,6 +40,9 @@ func (c *change) placeInserts(p *partitionPlan) {
 		return cmp.Or(cmp.Compare(extraCost(a), extraCost(b)), cmp.Compare(a.Size, b.Size))
 	})
 	for _, f := range p.files {
+		if f.Clustering != "" {
+			continue
+		}
 		adding := min(float64(len(rows))*rowSize, float64(config.FileSize-f.Size))
 		if extraCost(f) == 0 || f.Size < config.FileSize/smallFileShare || float64(f.Size) <= maxAmplification*adding {
 			fill(f, 0)

@@ -52,7 +52,7 @@ func Verify(ctx context.Context, store storage.Storage) (Verdict, error) {
 	}
 	for _, i := range stuck {
 		remedy := "let Spark finish it or roll it back"
-		if commit.CheckPending(i) == nil {
+		if commit.CheckPending(i) == nil && !i.Clusters() {
 			remedy = "a running output settles it"
 		}
 		v.faultf("stuck instant: %s %s is pending and no writer is at work on it; %s", i.Action, i.Time, remedy)

@@ -15,6 +15,7 @@ const (
 	DeltaCommit   Action = "deltacommit"
 	ReplaceCommit Action = "replacecommit"
 	Compaction    Action = "compaction" // which completes as a Commit
+	Clustering    Action = "clustering" // from version 8 on; it completes as a ReplaceCommit
 	Rollback      Action = "rollback"
 	Clean         Action = "clean"
 	Savepoint     Action = "savepoint"
@@ -39,7 +40,8 @@ type Instant struct {
 	// Completion is the time at which it completed, from table version 8 on.
 	Completion string
 
-	folder string
+	folder   string
+	clusters bool
 }
 
 // Writes reports whether the instant's time is in the names of data files.

@@ -24,11 +24,12 @@ type Timeline struct {
 	// Savepoints has the times of the commits that someone has saved.
 	Savepoints []string
 
-	store    storage.Storage
-	first    string               // the time of the oldest completed write
-	files    map[string][]string  // of each instant's states before completion
-	modified map[string]time.Time // by file
-	read     sync.Map             // the *CommitMetadata of each Instant that has been asked for
+	store     storage.Storage
+	first     string               // the time of the oldest completed write
+	files     map[string][]string  // of each instant's states before completion
+	modified  map[string]time.Time // by file
+	clustered map[fileGroup]string // by the pending clustering of that time
+	read      sync.Map             // the *CommitMetadata of each Instant that has been asked for
 
 	mu          sync.Mutex
 	completions map[string]string // of archived instants
@@ -74,6 +75,11 @@ func Load(ctx context.Context, store storage.Storage, p Properties) (*Timeline, 
 	t.Instants = slices.CompactFunc(t.Instants, func(a, b Instant) bool { return a.Time == b.Time })
 	if writes := t.Writes(); len(writes) > 0 {
 		t.first = writes[0].Time
+	}
+	if withdrawn, err := t.readClusterings(ctx); err != nil {
+		return nil, err
+	} else if withdrawn {
+		return Load(ctx, store, p)
 	}
 	return t, nil
 }

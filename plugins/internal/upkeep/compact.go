@@ -33,7 +33,7 @@ type Compaction struct {
 }
 
 func (c Compaction) due(s snapshot.Slice) bool {
-	return len(s.Logs) > 0 && s.Compaction == "" &&
+	return len(s.Logs) > 0 && s.Compaction == "" && s.Clustering == "" &&
 		(len(s.Logs) >= c.MaxLogs || s.LogSize() >= c.MaxLogSize || time.Since(s.Logs[0].Modified) >= c.MaxAge)
 }
 

@@ -1,0 +1,59 @@
+package timeline
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/fault"
+)
+
+// replacePlan is the requested file of a clustering, or of an overwrite.
+type replacePlan struct {
+	Operation  string `avro:"operationType"`
+	Clustering struct {
+		Inputs []struct {
+			Groups []fileGroup `avro:"slices"`
+		} `avro:"inputGroups"`
+	} `avro:"clusteringPlan"`
+}
+
+type fileGroup struct {
+	Partition string `avro:"partitionPath"`
+	ID        string `avro:"fileId"`
+}
+
+// Clusters reports whether the instant is a pending clustering whose plan is known.
+func (i Instant) Clusters() bool { return i.clusters }
+
+// ClusteredBy returns the time of the pending clustering that has a file group in its plan, or "".
+func (t *Timeline) ClusteredBy(partition, fileID string) string {
+	return t.clustered[fileGroup{partition, fileID}]
+}
+
+// readClusterings reads the pending plans: in version 6, nothing else tells a clustering from an overwrite.
+// It reports whether one has been withdrawn since the listing.
+func (t *Timeline) readClusterings(ctx context.Context) (withdrawn bool, err error) {
+	t.clustered = map[fileGroup]string{}
+	for n, i := range t.Instants {
+		if i.State == Completed || i.Action != ReplaceCommit && i.Action != Clustering {
+			continue
+		}
+		plan, err := readAvro[replacePlan](ctx, t, i.In(Requested))
+		switch _, listed := t.modified[i.In(Requested).Path()]; {
+		case errors.Is(err, fs.ErrNotExist) && listed:
+			return true, nil
+		case errors.Is(err, fs.ErrNotExist), fault.IsPermanent(err): // readers need no plan, and writers refuse the instant
+		case err != nil:
+			return false, err
+		case plan.Operation == "CLUSTER":
+			t.Instants[n].clusters = true
+			for _, input := range plan.Clustering.Inputs {
+				for _, group := range input.Groups {
+					t.clustered[group] = i.Time
+				}
+			}
+		}
+	}
+	return false, nil
+}
