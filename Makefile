@@ -5,6 +5,8 @@ export HUDI_CONNECT_CACHE
 PYTHON ?= python3
 # Extra arguments for pytest, as in: make interop PYTEST_ARGS='-k rides'
 PYTEST_ARGS ?=
+# For make bench, as in: make bench BENCH_ARGS='--contenders ours --scale 0.1'
+BENCH_ARGS ?=
 # For make crash.
 KILLS ?= 1000
 SEED ?= 1
@@ -20,7 +22,7 @@ MINIO_DIR = $(abspath $(HUDI_CONNECT_CACHE))/minio-$(MINIO_VERSION)
 HUDI_CONNECT_MINIO ?= $(MINIO_DIR)/bin/minio
 export HUDI_CONNECT_MINIO
 
-.PHONY: build minio test race crash lint lint-go lint-python interop
+.PHONY: build minio test race crash lint lint-go lint-python interop bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/hudi-connect ./cmd/hudi-connect
@@ -45,6 +47,9 @@ lint-python:
 
 interop: build minio
 	python="$$($(INSTALL_PEER) python.txt)/bin/python" && "$$python" -m pytest tests/interop $(PYTEST_ARGS)
+
+bench: build minio
+	@python="$$($(INSTALL_PEER) python.txt)/bin/python" && PYTHONPATH=tests:tests/interop "$$python" -m bench $(BENCH_ARGS)
 
 minio:
 	@if [ ! -x "$(HUDI_CONNECT_MINIO)" ] && command -v micromamba >/dev/null; then \

@@ -41,7 +41,7 @@ class Broker:
                 port=self._port, controller_port=controller_port, data=scratch / "data"
             )
         )
-        storage_tool = ["kafka.tools.StorageTool", "format", "-t", "interop", "-c", config]
+        storage_tool = ["kafka.tools.StorageTool", "format", "-g", "-t", "interop", "-c", config]
         with Process([*java, *storage_tool], scratch / "format.log") as formatter:
             assert formatter.wait() == 0, formatter.log()
         self._process = serve([*java, "kafka.Kafka", config], scratch / "log", self._port)

@@ -1,0 +1,1 @@
+"""The benchmark: `make bench`. It builds on the interop tests' harness and pinned peers."""

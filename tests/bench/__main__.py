@@ -1,0 +1,117 @@
+"""Measures hudi-connect beside Spark with Hudi, hudi-rs and pyarrow, and prints Markdown."""
+
+import argparse
+import fcntl
+import shlex
+import shutil
+import signal
+import sys
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from bench import report
+from bench.inputs import Inputs, KeptBroker
+from bench.ours import Ours
+from bench.results import Results, machine
+from bench.runner import CONTENDERS, Runner, enters, progress
+from bench.workloads import workloads
+from harness import peers
+from harness.binary import EXECUTABLE
+
+
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="make bench BENCH_ARGS=", description=__doc__)
+    names = [each.name for each in workloads(1)]
+
+    def prefixes(text: str) -> list[str]:
+        for prefix in text.split(","):
+            if not any(name.startswith(prefix) for name in names):
+                parser.error(f"no workload starts with {prefix}; there are {', '.join(names)}")
+        return [name for name in names if name.startswith(tuple(text.split(",")))]
+
+    def contenders(text: str) -> list[str]:
+        if unknown := set(text.split(",")) - set(CONTENDERS):
+            parser.error(f"unknown contender {unknown.pop()}; there are {', '.join(CONTENDERS)}")
+        return text.split(",")
+
+    add = parser.add_argument
+    add("--workloads", type=prefixes, default=names, help=f"starts of: {', '.join(names)}")
+    add("--contenders", type=contenders, default=CONTENDERS, help=", ".join(CONTENDERS))
+    add("--scale", type=float, default=1, help="a factor for tables and batches, up to 1")
+    add("--seconds", type=float, default=20, help="how long Spark is timed on a workload")
+    add("--binary", type=Path, default=EXECUTABLE)
+    add("--set", action="append", default=[], metavar="FIELD=VALUE", help="for hudi-connect run")
+    add("--folder", type=Path, default=peers.cache() / "bench", help="for inputs and results")
+    add("--keep", action="store_true", help="keep the written tables and logs until the next run")
+    add("--old-tables", action="store_true", help="take starting tables that another binary made")
+    add("--report", type=Path, nargs="+", metavar="JSON", help="only print saved results")
+    chosen = parser.parse_args()
+    if not 0 < chosen.scale <= 1:
+        parser.error("--scale must be above 0 and at most 1")
+    if not chosen.report and not chosen.binary.is_file():
+        parser.error(f"{chosen.binary} is missing: run `make build`")
+    return chosen
+
+
+def measure(chosen: argparse.Namespace, stack: ExitStack) -> Results:
+    folder = chosen.folder.resolve()
+    data = folder / f"scale-{chosen.scale:g}"
+    (data / "kafka").mkdir(parents=True, exist_ok=True)
+    try:
+        fcntl.flock(stack.enter_context((data / "lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        sys.exit(f"another benchmark is using {data}")
+    scratch = data / "run"
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir()
+    # A copy, so that a build during the run changes nothing.
+    binary = Path(shutil.copy(chosen.binary, scratch))
+
+    given = f" BENCH_ARGS={shlex.quote(shlex.join(sys.argv[1:]))}" if sys.argv[1:] else ""
+    results = Results(chosen.scale, {"Command": f"`make bench{given}`"} | machine(binary, data))
+    path = folder / f"{time.strftime('%Y%m%d-%H%M%S')}.json"
+    progress(f"saving samples in {path}")
+
+    broker = stack.enter_context(closing(KeptBroker(data / "kafka")))
+    ours, inputs = Ours(binary, broker.address, chosen.set), Inputs(broker, data / "files")
+    runner = Runner(
+        ours, inputs, data / "tables", scratch, chosen.seconds, chosen.keep, chosen.old_tables
+    )
+    stack.callback(runner.close)
+    turns = [
+        (contender, workload)
+        for contender in CONTENDERS
+        for workload in workloads(chosen.scale)
+        if contender in chosen.contenders and workload.name in chosen.workloads
+        if enters(contender, workload)
+    ]
+    for number, (contender, workload) in enumerate(turns, 1):
+        progress(f"{number}/{len(turns)} {workload.name}, {contender}")
+        try:
+            run = runner.measure(contender, workload)
+        except KeyboardInterrupt:
+            results.record(workload.name, contender, "interrupted; later runs were left out")
+            break
+        except Exception as error:
+            progress(f"  failed: {error!r}".replace("\\n", "\n"))
+            results.record(workload.name, contender, str(error) or repr(error))
+        else:
+            progress(f"  {report.summary(run)}")
+            results.record(workload.name, contender, run)
+        finally:
+            results.save(path)
+    return results
+
+
+def main() -> int:
+    chosen = arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with ExitStack() as stack:
+        results = Results.load(*chosen.report) if chosen.report else measure(chosen, stack)
+        print(report.markdown(results), flush=True)
+    return 1 if any(results.failures.values()) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

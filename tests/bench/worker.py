@@ -1,0 +1,85 @@
+"""Drives the other contenders: processes that answer each line of JSON with one."""
+
+import json
+import os
+import select
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from bench.samples import Meter, Run, Sample
+from harness.process import Process
+
+_TIMEOUT_SECONDS = 900
+
+
+class Worker:
+    """Its requests are `open`, `commit`, `compact` and `close`; an answer is a list of its pids."""
+
+    def __init__(self, command: Sequence[str | Path], log: Path, env: Mapping[str, str]):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self._process = Process(list(command), log, env=env, **pipes)
+
+    def close(self) -> None:
+        self._process.kill()
+
+    def run(
+        self,
+        table: Path,
+        job: Mapping[str, object],
+        batch: int,
+        batches: int,
+        compacts: bool = False,
+        seconds: float | None = None,
+        warm_up_seconds: float = 0,
+    ) -> Run:
+        """Commits every batch, or as many as begin within `seconds`, and at least two.
+
+        The warm-up comes first: one commit, and up to half of them within `warm_up_seconds`.
+        """
+        meter = Meter(*self._call("open", table=str(table), **job))
+        synced = set(table.rglob("*"))
+
+        def step(request: str, records: int) -> Sample:
+            self._call(request)
+            _sync(table, synced)
+            return meter.lap(records)
+
+        warm_up, commits = [step("commit", batch)], []
+        while len(warm_up) < batches // 2 and _took(warm_up) < warm_up_seconds:
+            warm_up.append(step("commit", batch))
+        while len(warm_up) + len(commits) < batches:
+            if seconds is not None and len(commits) >= 2 and _took(commits) >= seconds:
+                break
+            commits.append(step("commit", batch))
+        compaction = step("compact", 0) if compacts else None
+        run = Run(warm_up, commits, meter.peak_bytes(), compaction)
+        self._call("close")
+        return run
+
+    def _call(self, request: str, **arguments: object) -> list[int]:
+        popen = self._process.popen
+        popen.stdin.write(json.dumps({"request": request} | arguments).encode() + b"\n")
+        popen.stdin.flush()
+        ready, _, _ = select.select([popen.stdout], [], [], _TIMEOUT_SECONDS)
+        if not (line := ready and popen.stdout.readline()):
+            lines = self._process.log().splitlines()
+            log = "\n".join(each for each in lines if not each.startswith("\t"))
+            raise RuntimeError(f"no answer to {request}:\n{log[-4000:]}")
+        return json.loads(line)
+
+
+def _took(samples: list[Sample]) -> float:
+    return sum(each.seconds for each in samples)
+
+
+def _sync(table: Path, synced: set[Path]) -> None:
+    """Makes a commit as durable as ours. None of the others syncs its base files itself."""
+    new = set(table.rglob("*")) - synced
+    synced |= new
+    for path in new | {each.parent for each in new}:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
