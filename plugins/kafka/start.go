@@ -115,7 +115,18 @@ func (r *reader) wantedOffsets(ctx context.Context, topics []string) (nextOffset
 	if from.offsets != nil {
 		return from.offsets(ctx)
 	}
-	return listed(r.admin.ListOffsetsAfterMilli(ctx, from.time.UnixMilli(), topics...))
+	// Where no record is that late, kadm asks for the end next, and would pass over one that came in between.
+	ends, err := listed(r.admin.ListEndOffsets(ctx, topics...))
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := listed(r.admin.ListOffsetsAfterMilli(ctx, from.time.UnixMilli(), topics...))
+	for topic, partitions := range wanted {
+		for p, next := range partitions {
+			partitions[p] = min(next, ends[topic][p])
+		}
+	}
+	return wanted, err
 }
 
 // listed takes a listing only if it is whole.

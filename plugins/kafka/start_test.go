@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 func TestStartFromOffsets(t *testing.T) {
@@ -37,6 +38,23 @@ func TestStartFromATime(t *testing.T) {
 	in := b.input(member + "start_from: {time: " + at.Format(time.RFC3339) + "}")
 	require.Equal(t, []string{"at", "after"}, in.takeN(2))
 	b.awaitCommit(1, 1)
+}
+
+func TestARecordThatComesWhileATimeIsLookedUpIsRead(t *testing.T) {
+	t.Parallel()
+	b, asked := newBroker(t, 1), false
+	b.ControlKey(kmsg.ListOffsets.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		if asked { // and no record was that late
+			b.DropControl()
+			b.SleepControl(func() { b.produce(0, "meanwhile") })
+		}
+		asked = request.(*kmsg.ListOffsetsRequest).Topics[0].Partitions[0].Timestamp >= 0
+		return nil, nil, false
+	})
+	in := b.input(member + "start_from: {time: " + time.Now().Add(-time.Hour).Format(time.RFC3339) + "}")
+	eventually(t, "the start is committed", func() bool { return b.committed(0) != noOffset })
+	require.Zero(t, b.committed(0))
+	require.Equal(t, []string{"meanwhile"}, in.takeN(1))
 }
 
 func TestAWrongStartStopsAndCommitsNothing(t *testing.T) {
