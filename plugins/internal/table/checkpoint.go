@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/fault"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/position"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
 )
 
@@ -38,17 +39,17 @@ func ReadCheckpoint(ctx context.Context, store storage.Storage) (Checkpoint, err
 	return c, nil
 }
 
-// inherit adds to our checkpoint the partitions that only the writer before us has read.
-func (s *shape) inherit(ours string) string {
+// inherit returns a stream's checkpoint, with the partitions that only those before it have read.
+func (s *shape) inherit(ledger *position.Ledger, stream string) string {
+	ours := ledger.Checkpoint(stream)
 	earlier, ok := parseCheckpoint(s.checkpoint)
 	c, _ := parseCheckpoint(ours)
 	if !ok || c.Topic != earlier.Topic {
 		return ours
 	}
-	for _, source := range s.ledger.Sources {
-		if source.Topic == c.Topic { // ours has it, unless the topic has been recreated
-			delete(earlier.Next, source.Partition)
-		}
+	known := topicIDs(s.ledger, c.Topic)
+	if len(known) > 0 && slices.ContainsFunc(topicIDs(ledger, c.Topic), func(id string) bool { return !slices.Contains(known, id) }) {
+		return ours // the topic has been recreated
 	}
 	maps.Copy(earlier.Next, c.Next)
 	text := c.Topic
@@ -56,6 +57,15 @@ func (s *shape) inherit(ours string) string {
 		text += fmt.Sprintf(",%d:%d", partition, earlier.Next[partition])
 	}
 	return text
+}
+
+func topicIDs(ledger *position.Ledger, topic string) (ids []string) {
+	for _, source := range ledger.Sources {
+		if source.Topic == topic {
+			ids = append(ids, source.TopicID)
+		}
+	}
+	return ids
 }
 
 // parseCheckpoint reads `topic,0:120,1:98`.

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/fault"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/position"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/record"
 )
 
@@ -54,4 +56,29 @@ func TestOurCommitsCarryTheOffsetsOfPartitionsThatWeHaveNotRead(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, Checkpoint{Topic: "t", Next: want}, got)
 	}
+}
+
+func TestTheCheckpointPassesFromGroupToGroup(t *testing.T) {
+	s := folder(t, t.TempDir())
+	w := newWriter(t, s, zones)
+	read := func(group, topicID string, partition int32, offset int64) {
+		consumeAs(t, w, group, position.Span{TopicID: topicID, Partition: partition}, offset, record.Message{Value: []byte(later)})
+	}
+	expect := func(next map[int32]int64) {
+		t.Helper()
+		got, err := ReadCheckpoint(ctx, s)
+		require.NoError(t, err)
+		assert.Equal(t, next, got.Next)
+	}
+	read("a", "x", 0, 4)
+	read("a", "x", 1, 6)
+	read("b", "x", 0, 5)
+	expect(map[int32]int64{0: 6, 1: 7})
+	upsert(t, w, later) // not from Kafka
+	expect(map[int32]int64{0: 6, 1: 7})
+
+	read("b", "recreated", 0, 0)
+	expect(map[int32]int64{0: 1})
+	read("c", "recreated", 1, 0)
+	expect(map[int32]int64{0: 1, 1: 1})
 }

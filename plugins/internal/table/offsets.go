@@ -130,12 +130,9 @@ func (w *Writer) offsets(p *part) map[string]string {
 		ledger = ledger.With(entries)
 	}
 	extra := map[string]string{extraOffsets: ledger.Encode()}
-	if stream == "" && len(ledger.Sources) > 0 {
-		stream = ledger.Sources[0].Stream
-	}
 	checkpoint := w.last.checkpoint // so that it outlives archival
-	if len(ledger.Sources) > 0 {
-		checkpoint = w.last.inherit(ledger.Checkpoint(stream))
+	if stream != "" {
+		checkpoint = w.last.inherit(ledger, stream)
 	}
 	if checkpoint != "" {
 		extra[extraCheckpoint], extra[extraCheckpointNew] = checkpoint, checkpoint

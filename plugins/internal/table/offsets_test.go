@@ -18,10 +18,14 @@ func (s sending) Standing(context.Context) (position.Standing, error) {
 
 // consume writes messages as a consumer would whose first offset is from.
 func consume(t *testing.T, w *Writer, from int64, messages ...record.Message) Result {
-	span := position.Span{Topic: "t", TopicID: "x", AckedFrom: from, Start: from, End: from + int64(len(messages))}
-	m, sent := microbatch(record.Upsert), sending{&position.Sending{Group: "g", Spans: []position.Span{span}}}
+	return consumeAs(t, w, "g", position.Span{TopicID: "x"}, from, messages...)
+}
+
+func consumeAs(t *testing.T, w *Writer, group string, span position.Span, from int64, messages ...record.Message) Result {
+	span.Topic, span.AckedFrom, span.Start, span.End = "t", from, from, from+int64(len(messages))
+	m, sent := microbatch(record.Upsert), sending{&position.Sending{Group: group, Spans: []position.Span{span}}}
 	for i, message := range messages {
-		message.Position = &position.Position{Topic: "t", Offset: from + int64(i), Microbatch: sent}
+		message.Position = &position.Position{Topic: "t", Partition: span.Partition, Offset: from + int64(i), Microbatch: sent}
 		m.Messages = append(m.Messages, message)
 	}
 	result, err := w.Write(ctx, m)
