@@ -3,16 +3,11 @@ package table
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/fault"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/timeline"
 )
-
-// ErrOvertaken means that cleaning passed a step while it was read, so a new one must take its place.
-var ErrOvertaken = errors.New("the step is incomplete")
 
 // Step is the rows that take a follower from its position to a later one.
 type Step struct {
@@ -21,24 +16,8 @@ type Step struct {
 	// HeldBy is the pending write that keeps completed ones out of the step, if any.
 	HeldBy string
 
-	reader *Reader
-}
-
-// Read is Reader.Read, but tells ErrOvertaken from the errors that need a person.
-func (s Step) Read(ctx context.Context, visit func(row []byte) error) error {
-	err := s.reader.Read(ctx, visit)
-	if !errors.Is(err, fs.ErrNotExist) && !fault.IsPermanent(err) {
-		return err
-	}
-	switch cleaned := s.reader.checkNotOvertaken(ctx); {
-	case fault.IsPermanent(cleaned):
-		return fmt.Errorf("%w: %w", ErrOvertaken, cleaned)
-	case cleaned != nil:
-		return cleaned
-	case !fault.IsPermanent(err): // a cleaner that keeps a number of versions does not say how far it went
-		return fmt.Errorf("%w: %w", ErrOvertaken, err)
-	}
-	return err
+	// Reader has the rows. After ErrOvertaken, a new step must take this one's place.
+	*Reader
 }
 
 // NextStep returns the rows that commits after since wrote, or all rows if that is
@@ -60,10 +39,10 @@ func NextStep(ctx context.Context, store storage.Storage, since string, meta boo
 	}
 
 	q := Query{AsOf: step.To, Since: since, Meta: meta}
-	if step.reader, err = NewReader(ctx, store, q); fault.IsPermanent(err) {
+	if step.Reader, err = newReader(ctx, store, t, q); fault.IsPermanent(err) {
 		// That version may be cleaned. The current one has its rows or newer ones, which will come twice.
 		q.AsOf = ""
-		step.reader, err = NewReader(ctx, store, q)
+		step.Reader, err = newReader(ctx, store, t, q)
 	}
 	return step, err
 }

@@ -1,15 +1,21 @@
 package table
 
 import (
+	"context"
+	"fmt"
+	"path"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/timeline"
 )
 
-func follow(t *testing.T, s storage.Storage, since string) (step Step, rows []string) {
+func follow(t require.TestingT, s storage.Storage, since string) (step Step, rows []string) {
 	step, err := NextStep(ctx, s, since, false)
 	require.NoError(t, err)
 	if step.To != "" {
@@ -98,5 +104,85 @@ func TestFollowingLogsAcrossACompaction(t *testing.T) {
 		upsert(t, newWriter(t, s, zones), ride("c", 2, ""))
 		_, got = follow(t, s, step.To)
 		require.Equal(t, []string{ride("c", 2, "")}, got)
+	})
+}
+
+// cleanByVersions removes a commit's base files as Hudi's KEEP_LATEST_FILE_VERSIONS does, which names no earliest commit.
+func cleanByVersions(t *testing.T, s storage.Storage, instant string) {
+	tl, c := load(t, s), timeline.Cleaning{Files: map[string][]string{}}
+	for _, stat := range stats(t, s, instant) {
+		c.Files[stat.Partition] = append(c.Files[stat.Partition], path.Base(stat.Path))
+		require.NoError(t, s.Delete(ctx, stat.Path))
+	}
+	plan, err := tl.CleanPlan(c)
+	require.NoError(t, err)
+	at, err := tl.NextTime(time.Now())
+	require.NoError(t, err)
+	result, err := c.Result(at, 0)
+	require.NoError(t, err)
+	require.NoError(t, tl.Record(ctx, tl.Instant(at, timeline.Clean), plan))
+	require.NoError(t, tl.Record(ctx, tl.Instant(at, timeline.Clean).In(timeline.Completed), result))
+}
+
+func TestACleanerThatKeepsVersionsLosesNoRowUnnoticed(t *testing.T) {
+	s := folder(t, t.TempDir())
+	w := newWriter(t, s, zones)
+	first := upsert(t, w, ride("a", 1, "")).Instant
+	second := upsert(t, w, ride("b", 1, "")).Instant
+	step, err := NextStep(ctx, s, first, false)
+	require.NoError(t, err)
+	upsert(t, w, ride("c", 1, ""))
+	ignore := func([]byte) error { return nil }
+
+	cleanByVersions(t, s, first)
+	require.NoError(t, step.Read(ctx, ignore))
+	require.Len(t, query(t, s, Query{AsOf: second}), 2)
+
+	cleanByVersions(t, s, second)
+	require.ErrorIs(t, step.Read(ctx, ignore), ErrOvertaken)
+	_, err = NewReader(ctx, s, Query{AsOf: second})
+	require.ErrorContains(t, err, "have been cleaned")
+	_, got := follow(t, s, first)
+	require.Equal(t, []string{ride("b", 1, ""), ride("c", 1, "")}, got)
+}
+
+// hasty is a storage whose first listing of the timeline went past a commit's files before they were made.
+type hasty struct {
+	storage.Storage
+	missed string
+}
+
+func (h *hasty) List(ctx context.Context, dir string) ([]storage.Entry, error) {
+	entries, err := h.Storage.List(ctx, dir)
+	if dir == timeline.MetaFolder && h.missed != "" {
+		entries = slices.DeleteFunc(entries, func(e storage.Entry) bool { return strings.HasPrefix(e.Name, h.missed) })
+		h.missed = ""
+	}
+	return entries, err
+}
+
+func TestAListingThatMissesACommitIsNotUsed(t *testing.T) {
+	s := folder(t, t.TempDir())
+	w := newWriter(t, s, zones)
+	lines := []string{`{"id":"a","v":1,"zone":"x"}`, `{"id":"b","v":1,"zone":"y"}`, `{"id":"c","v":1,"zone":"z"}`}
+	first, missed := upsert(t, w, lines[0]).Instant, upsert(t, w, lines[1]).Instant
+	upsert(t, w, lines[2])
+	require.Equal(t, lines, rows(t, &hasty{s, missed}))
+	_, got := follow(t, &hasty{s, missed}, first)
+	require.Equal(t, lines[1:], got)
+}
+
+func TestTimeTravelPastACompactionThatRanAfterAWidening(t *testing.T) {
+	eachLayout(t, func(t *testing.T, version int) {
+		s, planning := folder(t, t.TempDir()), logging(version, 1)
+		planning.Compaction.ScheduleOnly = true
+		w, row := newWriter(t, s, planning), func(id string, n float64) string { return fmt.Sprintf(`{"id":%q,"v":1,"zone":"x","n":%v}`, id, n) }
+		upsert(t, w, row("a", 1), row("b", 1))
+		upsert(t, w, row("a", 2))
+		keep(t, s, planning)
+		between := upsert(t, w, row("a", 3)).Instant
+		upsert(t, w, row("a", 3.5))
+		require.NotZero(t, keep(t, s, logging(version, 20)).Compacted)
+		require.Equal(t, []string{row("a", 3), row("b", 1)}, query(t, s, Query{AsOf: between}))
 	})
 }

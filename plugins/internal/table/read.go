@@ -42,11 +42,17 @@ type Reader struct {
 
 // NewReader fixes the snapshot that q sees.
 func NewReader(ctx context.Context, store storage.Storage, q Query) (*Reader, error) {
-	p, err := readProperties(ctx, store)
+	t, err := readTimeline(ctx, store)
 	if err != nil {
 		return nil, fault.PermanentIf(err, ErrNoTable)
 	}
-	if err = checkReadable(p); err == nil && q.Since != "" && !p.Is(timeline.PropMetaFields, true) {
+	return newReader(ctx, store, t, q)
+}
+
+func newReader(ctx context.Context, store storage.Storage, t *timeline.Timeline, q Query) (*Reader, error) {
+	p := t.Properties
+	err := checkReadable(p)
+	if err == nil && q.Since != "" && !p.Is(timeline.PropMetaFields, true) {
 		err = errors.New("its rows do not record their commit, so none can be chosen by it")
 	}
 	asOf, asOfErr := instantTime(q.AsOf, p)
@@ -55,10 +61,6 @@ func NewReader(ctx context.Context, store storage.Storage, q Query) (*Reader, er
 		return nil, fault.Permanentf("cannot read the table at %s: %w", store.URI(""), err)
 	}
 
-	t, err := timeline.LoadUnlocked(ctx, store, p)
-	if err != nil {
-		return nil, err
-	}
 	if err := checkRetained(ctx, store, t, asOf); err != nil {
 		return nil, err
 	}
@@ -69,39 +71,78 @@ func NewReader(ctx context.Context, store storage.Storage, q Query) (*Reader, er
 	if q.Meta {
 		r.Schema = r.Schema.WithMeta()
 	}
-	if r.view, err = snapshot.New(ctx, store, t, asOf); err == nil {
-		r.view.BaseOnly = q.BaseOnly
+	if r.view, err = snapshot.New(ctx, store, t, asOf); err != nil {
+		return nil, err
+	}
+	r.view.BaseOnly = q.BaseOnly
+	lacks, err := r.lacksFiles(ctx, t)
+	if lacks {
+		return nil, fault.Permanentf("the table at %s cannot be read as of %s: files of that time have been cleaned", store.URI(""), asOf)
 	}
 	return r, err
 }
 
+// ErrOvertaken means that a read outlasted retention.
+var ErrOvertaken = errors.New("was cleaned during the read")
+
 // Read passes each row to visit as a JSON object, which is valid until visit returns.
 func (r *Reader) Read(ctx context.Context, visit func(row []byte) error) error {
-	if err := r.view.Read(ctx, r.Schema, r.since, visit); err != nil {
+	err := r.view.Read(ctx, r.Schema, r.since, visit)
+	if errors.Is(err, fs.ErrNotExist) && !fault.IsPermanent(err) {
+		return fault.Permanentf("the table at %s %w: %w", r.store.URI(""), ErrOvertaken, err)
+	} else if err != nil && !fault.IsPermanent(err) {
 		return err
 	}
-	return r.checkNotOvertaken(ctx)
+	overtaken, checkErr := r.overtaken(ctx)
+	if overtaken {
+		return fault.Permanentf("the table at %s %w, so rows may be missing; raise its writer's retention", r.store.URI(""), ErrOvertaken)
+	}
+	return cmp.Or(checkErr, err)
 }
 
-// checkNotOvertaken fails a read that outlasted retention: a file that was cleaned
-// before its folder was listed leaves no other sign.
-func (r *Reader) checkNotOvertaken(ctx context.Context) error {
+// overtaken asks the timeline, since a file that was cleaned before its folder was listed leaves no other sign.
+func (r *Reader) overtaken(ctx context.Context) (bool, error) {
 	writes := r.timeline.Writes()
 	if len(writes) == 0 {
-		return nil
+		return false, nil
 	}
 	now, err := timeline.Load(ctx, r.store, r.timeline.Properties)
 	if err != nil {
-		return err
+		return false, err
 	}
 	cleanedTo, err := now.CleanedTo(ctx)
-	if err == nil && (cleanedTo > cmp.Or(r.asOf, writes[len(writes)-1].Time) || slices.ContainsFunc(r.timeline.Pending(), func(i timeline.Instant) bool {
+	if err != nil {
+		return false, err
+	}
+	if cleanedTo > cmp.Or(r.asOf, writes[len(writes)-1].Time) || slices.ContainsFunc(r.timeline.Pending(), func(i timeline.Instant) bool {
 		since, _ := now.Find(i.Time)
 		return since.Writes() && since.State == timeline.Completed && i.Time <= cleanedTo
-	})) {
-		return fault.Permanentf("the table at %s was cleaned during the read, so rows may be missing; raise its writer's retention", r.store.URI(""))
+	}) {
+		return true, nil
 	}
-	return err
+	return r.lacksFiles(ctx, now)
+}
+
+// lacksFiles goes through the plans of the cleans after the snapshot that name no
+// earliest commit, as those of Hudi's KEEP_LATEST_FILE_VERSIONS do not.
+func (r *Reader) lacksFiles(ctx context.Context, t *timeline.Timeline) (bool, error) {
+	for _, i := range t.Instants {
+		if _, known := r.timeline.Find(i.Time); i.Action != timeline.Clean || known && (r.asOf == "" || i.Time <= r.asOf) {
+			continue
+		}
+		c, err := t.Cleaning(ctx, i)
+		if errors.Is(err, fs.ErrNotExist) || c.Earliest != "" { // the first is being archived
+			continue
+		} else if err != nil {
+			return false, err
+		}
+		for partition, names := range c.Files {
+			if needs, err := r.view.Needs(ctx, partition, names); err != nil || needs {
+				return err == nil, err
+			}
+		}
+	}
+	return false, nil
 }
 
 // checkRetained refuses a time as of which files may have been cleaned.

@@ -37,17 +37,23 @@ type Timeline struct {
 }
 
 // LoadUnlocked is Load for one who does not hold the table lock. A listing made
-// while instants are archived can have gaps, which make commits look failed.
+// while instants are added or archived can have gaps, which make commits look failed.
 func LoadUnlocked(ctx context.Context, store storage.Storage, p Properties) (*Timeline, error) {
 	t, err := Load(ctx, store, p)
 	for err == nil {
 		var again *Timeline
-		if again, err = Load(ctx, store, p); err == nil && again.first == t.first {
+		if again, err = Load(ctx, store, p); err == nil && again.extends(t) {
 			return t, nil
 		}
 		t = again
 	}
 	return nil, err
+}
+
+// extends reports whether t has the completed writes of an earlier listing, and others only after them.
+func (t *Timeline) extends(earlier *Timeline) bool {
+	writes, before := t.Writes(), earlier.Writes()
+	return t.first == earlier.first && len(writes) >= len(before) && slices.Equal(writes[:len(before)], before)
 }
 
 // Load lists the timeline of the table with the given properties.
