@@ -21,7 +21,8 @@ func commitRows(t *testing.T, table string, rows ...string) string {
 func printed(out string) (rows []string) {
 	for line := range strings.Lines(out) {
 		if strings.HasPrefix(line, "{") {
-			rows = append(rows, strings.TrimSpace(line))
+			row, _, _ := strings.Cut(line, `time="`) // a log line can come between a row and its newline
+			rows = append(rows, strings.TrimSpace(row))
 		}
 	}
 	return rows
