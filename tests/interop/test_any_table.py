@@ -10,6 +10,7 @@ import pytest
 from harness import layout
 from harness.binary import hudi_output
 from harness.data import RIDE_BATCHES, RIDES
+from harness.follower import Follower
 from harness.model import DELETED, Row, Spec, assert_same_rows
 from harness.spark import table_options
 
@@ -98,7 +99,7 @@ def test_all_readers_agree_through_upkeep(new_table, spark_with, hudi_rs, binary
     assert len(layout.log_files(table.path)) == (6 if kind == MOR else 0)
     table.check(spark, hudi_rs, binary)
     table.check(spark, hudi_rs, binary, as_of=1)
-    table.check(binary, since=1)
+    table.check(spark, binary, since=1)
     if (version, kind) == (6, MOR):
         table.check(spark_with("0.14.0"), spark_with("1.1.1"))
 
@@ -121,6 +122,16 @@ def test_all_readers_agree_through_upkeep(new_table, spark_with, hudi_rs, binary
     table.spark_write(spark, rows, spark_options(version, kind) | archival)
     assert len(layout.writes(table.path)) < 10
     table.check(spark, binary)
+    binary.verify(table.path)
+
+
+def test_hudi_1_0_reads_and_writes_version_8(new_table, spark_with, binary):
+    spark, stream, table = spark_with("1.0.2"), Stream(), new_table(of(8, MOR))
+    table.write(stream.everything())
+    write(table, stream.changes(table.model), compaction={"max_log_files": 1})
+    table.write(stream.changes(table.model)).check(spark)
+    table.spark_write(spark, stream.changes(table.model, deletes=False), spark_options(8, MOR))
+    table.write(stream.changes(table.model)).check(spark, binary)
     binary.verify(table.path)
 
 
@@ -238,6 +249,35 @@ def test_each_rolls_back_the_others_log(new_table, spark_with, binary, release, 
     table.spark_write(spark, stream.changes(table.model, deletes=False), options)
     assert len(layout.instants(table.path, "rollback")) == 2
     table.check(spark, binary)
+
+
+@pytest.mark.parametrize(("release", "version", "kind"), [("0.15.0", 6, COW), ("1.1.1", 9, MOR)])
+def test_following_spark(new_table, spark_with, binary, tmp_path, release, version, kind):
+    spark, stream, table = spark_with(release), Stream(), new_table(of(version, kind))
+    follower = Follower(binary, {"path": str(table.path)}, SPEC.schema, tmp_path)
+    options = spark_options(version, kind)
+    table.write(stream.everything())
+    first = layout.writes(table.path)[0]
+    assert_same_rows(follower.step(), table.model.rows(), SPEC.schema)
+
+    # Rows that are only moved to other files do not come again.
+    moving = {"hoodie.clustering.inline": "true", "hoodie.clustering.inline.max.commits": "1"}
+    if kind == MOR:
+        moving |= {"hoodie.compact.inline": "true", "hoodie.compact.inline.max.delta.commits": "1"}
+    table.spark_write(spark, stream.changes(table.model, deletes=False), options | moving)
+    assert layout.instants(table.path, "replacecommit")
+    assert_same_rows(follower.step(), table.model.rows(since=0), SPEC.schema)
+
+    # This cleaner does not say how far back the table can still be read.
+    overwrite = {"hoodie.datasource.write.operation": "insert_overwrite"}
+    for prefix in ("hoodie.cleaner", "hoodie.clean"):
+        overwrite[f"{prefix}.policy"] = "KEEP_LATEST_FILE_VERSIONS"
+        overwrite[f"{prefix}.fileversions.retained"] = "1"
+    rows = stream.everything(1)
+    spark.write(table.path, SPEC.schema, rows, options | overwrite)
+    assert_same_rows(follower.step(), rows, SPEC.schema)
+    source = {"hudi": {"path": str(table.path), "as_of": first}}
+    assert "cleaned" in binary.refusal(source, {"drop": {}})
 
 
 def test_ro_and_rt_are_read_by_name(new_table, hive2, db):

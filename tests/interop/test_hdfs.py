@@ -37,11 +37,24 @@ def test_the_storage_suite(hdfs):
     assert_conforms("../storage/hdfs", {"HUDI_CONNECT_HDFS_CONF_DIR": str(hdfs.conf_dir)})
 
 
-def test_spark_and_we_read_the_rides(binary, hdfs, spark):
-    table = RemoteTable(binary, "hdfs:///lake/rides", RIDES, on(hdfs)).write(*RIDE_BATCHES)
+def test_spark_and_we_read_the_rides(binary, hdfs, spark, tmp_path):
+    table = RemoteTable(binary, "hdfs:///lake/rides", RIDES, on(hdfs))
+    table.write_and_follow(tmp_path, *RIDE_BATCHES)
     table.check(table.read("--hadoop-conf-dir", hdfs.conf_dir))
     table.check(table.read(env={"HADOOP_CONF_DIR": hdfs.conf_dir}))
     table.check(spark.read(hdfs.direct("/lake/rides"), RIDES.schema))
+
+
+def test_logs_and_their_compaction(binary, hdfs, spark, tmp_path):
+    fields = on(hdfs) | {"table_type": "merge_on_read", "compaction": {"max_log_files": 2}}
+    table = RemoteTable(binary, "hdfs:///lake/logs", RIDES, fields)
+    versions = [[ride("r1", "d1", fare, "delhi", fare)] for fare in range(4)]
+    table.write_and_follow(tmp_path, [*versions[0], ride("r2", "d2", 9, "delhi", 0)], *versions[1:])
+    table.check(spark.read(hdfs.direct("/lake/logs"), RIDES.schema))
+
+    # The third commit was compacted, and the fourth is still in a log.
+    files = spark.read_columns(hdfs.direct("/lake/logs"), "fare", query="read_optimized")
+    assert sorted(files) == [(2,), (9,)]
 
 
 def test_a_running_pipeline_follows_a_failover(binary, hdfs):

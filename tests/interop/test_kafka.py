@@ -2,16 +2,21 @@
 
 import json
 from collections import defaultdict
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
 
 from harness import jsonlines, layout
 from harness.binary import hudi_output
 from harness.data import RIDE_BATCHES, RIDES, Events, ride
 from harness.process import PATIENCE_SECONDS
+from harness.spark import table_options
 
 PARTITIONS = 3
 
 
-def start_pipeline(broker, table, topic: str):
+def start_pipeline(broker, table, topic: str, **more):
     """Starts the main job. The consumer group has the topic's name."""
     source = {
         "addresses": [broker.address],
@@ -19,10 +24,11 @@ def start_pipeline(broker, table, topic: str):
         "consumer_group": topic,
         "batching": {"period": "500ms"},
     }
-    return table.binary.start({"kafka": source}, {"hudi": hudi_output(table.path, RIDES)})
+    sink = hudi_output(table.path, table.spec)
+    return table.binary.start({"kafka": source | more}, {"hudi": sink})
 
 
-def send(producer, topic: str, rows) -> dict[int, int]:
+def send(producer, topic: str, rows, **more) -> dict[int, int]:
     """Returns the offset that follows the rows in each partition that got some."""
     deliveries = []
     for row in rows:
@@ -32,6 +38,7 @@ def send(producer, topic: str, rows) -> dict[int, int]:
             key=row["ride_id"],
             partition=int(row["ride_id"].removeprefix("r")) % PARTITIONS,
             on_delivery=lambda *delivery: deliveries.append(delivery),
+            **more,
         )
     producer.flush(PATIENCE_SECONDS)
     assert [error for error, _ in deliveries] == [None] * len(rows)
@@ -92,6 +99,65 @@ def test_an_aborted_transaction_is_not_read(broker, new_table, hudi_rs):
         wait_for_offsets(run, broker, "transactions", ends)
         assert run.terminate() == 0, run.log()
 
+    table.check(hudi_rs)
+
+
+# With `insert`, a record that is read twice is a second row.
+INSERTS = replace(RIDES, settings={"operation": "insert", "merge_mode": "event_time"})
+
+
+def rides(*numbers: int) -> list[dict]:
+    return [ride(f"r{number}", "d1", number, "delhi", 0) for number in numbers]
+
+
+@pytest.mark.hudi("0.15.0", "1.1.1")
+def test_taking_over_from_structured_streaming(broker, new_table, spark, hudi_rs, tmp_path):
+    table, topic, producer = new_table(INSERTS), f"spark-{spark.version}", broker.producer()
+    broker.create_topic(topic, PARTITIONS)
+    source = {
+        "kafka.bootstrap.servers": broker.address,
+        "subscribe": topic,
+        "startingOffsets": "earliest",
+        "maxOffsetsPerTrigger": "4",
+    }
+    payload = "org.apache.hudi.common.model.DefaultHoodieRecordPayload"
+    options = table_options(RIDES) | {
+        "hoodie.datasource.write.operation": "insert",
+        "hoodie.datasource.write.payload.class": payload,
+        "checkpointLocation": str(tmp_path),
+    }
+    # Partition 1 has records only for Spark, and partition 2 only for us.
+    theirs, ours = rides(0, 1, 3, 4, 6, 7), rides(2, 5, 9)
+    ends = send(producer, topic, theirs)
+    spark.stream(source, table.path, RIDES.schema, options)
+    ends |= send(producer, topic, ours)
+
+    last = max(int(file.name) for file in tmp_path.glob("commits/[0-9]*"))
+    assert last > 0
+    offsets = (tmp_path / f"offsets/{last}").read_text().splitlines()[-1]
+    with start_pipeline(broker, table, topic, start_from={"offsets": offsets}) as run:
+        wait_for_offsets(run, broker, topic, ends)
+        assert run.terminate() == 0, run.log()
+
+    table.model.commit(theirs + ours)
+    table.check(spark, hudi_rs)
+
+
+def test_starting_from_a_time(broker, new_table, hudi_rs):
+    table, producer = new_table(INSERTS), broker.producer()
+    broker.create_topic("timed", PARTITIONS)
+    at = datetime.now(UTC).replace(microsecond=0)
+    millis = int(at.timestamp()) * 1000
+    # Partition 1 has only an older record, and partition 2 none.
+    ends = send(producer, "timed", rides(0, 1), timestamp=millis - 1)
+    ends |= send(producer, "timed", rides(3), timestamp=millis)
+
+    with start_pipeline(broker, table, "timed", start_from={"time": at.isoformat()}) as run:
+        wait_for_offsets(run, broker, "timed", ends)
+        wait_for_offsets(run, broker, "timed", send(producer, "timed", rides(2, 4)))
+        assert run.terminate() == 0, run.log()
+
+    table.model.commit(rides(2, 3, 4))
     table.check(hudi_rs)
 
 

@@ -26,8 +26,9 @@ def s3_hive(start_peer, binary, minio):
     return Hive(metastore, binary, lambda: start_peer(Spark, version="0.15.0", metastore=metastore))
 
 
-def test_hudi_rs_and_we_read_the_rides(binary, minio):
-    table = RemoteTable(binary, "s3://lake/rides", RIDES, minio.fields()).write(*RIDE_BATCHES)
+def test_hudi_rs_and_we_read_the_rides(binary, minio, tmp_path):
+    table = RemoteTable(binary, "s3://lake/rides", RIDES, minio.fields())
+    table.write_and_follow(tmp_path, *RIDE_BATCHES)
 
     env = minio.environment()
     table.check(table.read("--s3-endpoint", minio.endpoint, "--s3-path-style", env=env))

@@ -37,11 +37,14 @@ class Binary:
             raise UnavailableError("bin/hudi-connect is missing: run `make interop`")
         self._scratch = scratch
 
-    def start(self, source: dict, sink: dict, env: dict | None = None, **popen) -> Process:
+    def start(
+        self, source: dict, sink: dict, env: dict | None = None, caches: tuple = (), **popen
+    ) -> Process:
         """Starts a pipeline from an input to an output."""
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
         config = folder / "pipeline.yaml"
-        config.write_text(json.dumps({"http": {"enabled": False}, "input": source, "output": sink}))
+        pipeline = {"input": source, "output": sink, "cache_resources": caches}
+        config.write_text(json.dumps({"http": {"enabled": False}} | pipeline))
         env = hadoop.environment() | {"AWS_EC2_METADATA_DISABLED": "true"} | (env or {})
         return Process([EXECUTABLE, "run", config], folder / "log", env=env, **popen)
 

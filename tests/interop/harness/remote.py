@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness import hadoop, jsonlines
 from harness.binary import EXECUTABLE, Binary, hudi_output
+from harness.follower import Follower
 from harness.model import Model, Row, Spec, assert_same_rows
 from harness.process import PATIENCE_SECONDS
 
@@ -34,6 +35,20 @@ class RemoteTable:
         )
         assert done.returncode == 0, done.stderr
         return jsonlines.parse(done.stdout, self.model.spec.schema)
+
+    def write_and_follow(self, scratch: Path, *batches: list[Row]) -> "RemoteTable":
+        """Writes a new table, and checks the `hudi` input's steps, snapshot and time travel."""
+        source = {name: self.output[name] for name in ("path", "s3", "hdfs") if name in self.output}
+        schema = self.model.spec.schema
+        follower, instants = Follower(self._binary, source, schema, scratch), []
+        for number, rows in enumerate(batches):
+            self.write(rows)
+            assert_same_rows(follower.step(), self.model.rows(since=number - 1), schema)
+            instants.append(follower.position())
+        self.check(self._binary.messages({"hudi": source}, schema))
+        first = self._binary.messages({"hudi": source | {"as_of": instants[0]}}, schema)
+        assert_same_rows(first, self.model.rows(as_of=0), schema)
+        return self
 
     def check(self, rows: list[Row]) -> None:
         assert_same_rows(rows, self.model.rows(), self.model.spec.schema)

@@ -16,7 +16,7 @@ from harness.model import Filter, Row, Schema, Spec
 from harness.process import JVM_OPTIONS, PATIENCE_SECONDS, Process
 
 # Hudi release -> the Spark release that its bundle is built for. The pins are in pins/.
-VERSIONS = {"0.14.0": "3.4", "0.15.0": "3.5", "1.1.1": "3.5"}
+VERSIONS = {"0.14.0": "3.4", "0.15.0": "3.5", "1.0.2": "3.5", "1.1.1": "3.5"}
 
 _JVM_OPTIONS = (
     *JVM_OPTIONS,
@@ -82,6 +82,17 @@ def table_options(spec: Spec) -> dict[str, str]:
     return {name: value for name, value in options.items() if value}
 
 
+def _incremental_start(table: Path, instant: str) -> str:
+    """From table version 8 on, Spark's incremental read goes by completion times."""
+    for file in Path(table).glob(f".hoodie/timeline/{instant}_*"):
+        return file.stem.partition("_")[2]
+    return instant
+
+
+def _columns(schema: Schema) -> str:
+    return ", ".join(f"`{name}` {kind}" for name, kind in schema.items())
+
+
 class Spark:
     def __init__(self, version: str, scratch: Path, metastore: Metastore | None = None):
         self.version = version
@@ -104,6 +115,8 @@ class Spark:
             if metastore.s3a:
                 config |= {f"spark.hadoop.{name}": each for name, each in metastore.s3a.items()}
                 config["spark.driver.extraClassPath"] += "".join(f":{j}" for j in hadoop.s3a_jars())
+        if spark == "3.5":
+            config["spark.driver.extraClassPath"] += f":{peers.install('spark-kafka.xml')}/*"
         env = hadoop.environment()
         env |= {"SPARK_LOCAL_DIRS": str(scratch), "PYSPARK_PYTHON": str(python)}
         self._process = Process(
@@ -129,33 +142,42 @@ class Spark:
         options = {"as.of.instant": as_of} if as_of else {}
         if since:
             options["hoodie.datasource.query.type"] = "incremental"
-            options["hoodie.datasource.read.begin.instanttime"] = since
+            options["hoodie.datasource.read.begin.instanttime"] = _incremental_start(table, since)
         condition = where and f"{where[0]} {where[1]} {jsonlines.encode(where[2])}"
         into = self._scratch / "result"
         shutil.rmtree(into, ignore_errors=True)
         self._call("read", table=str(table), options=options, where=condition, into=str(into))
         return arrow.rows(pq.read_table(into), schema, meta)
 
-    def read_columns(self, table: Path, *names: str) -> list[tuple]:
+    def read_columns(self, table: Path, *names: str, query: str = "snapshot") -> list[tuple]:
+        options = {"hoodie.datasource.query.type": query}
         into = self._scratch / "result"
         shutil.rmtree(into, ignore_errors=True)
-        self._call("read", table=str(table), options={}, where=None, into=str(into))
+        self._call("read", table=str(table), options=options, where=None, into=str(into))
         return [tuple(row.values()) for row in pq.read_table(into, columns=[*names]).to_pylist()]
 
     def write(
         self, table: Path, schema: Schema, rows: list[Row], options: dict[str, str] | None = None
     ) -> None:
         """Upserts in one commit. What `options` does not say, Spark takes from the table."""
-        defaults = _EVERY_WRITE | {"hoodie.table.name": Path(table).name}
-        if not self.version.startswith("0."):
-            defaults |= _STAY_AT_VERSION_6
         self._call(
             "write",
             table=str(table),
-            options=defaults | (options or {}),
+            options=self._write_options(table) | (options or {}),
             rows=str(jsonlines.write(self._scratch / "rows.jsonl", rows)),
-            columns=", ".join(f"`{name}` {kind}" for name, kind in schema.items()),
+            columns=_columns(schema),
         )
+
+    def stream(self, source: dict[str, str], table: Path, schema: Schema, options: dict) -> None:
+        """Runs a Structured Streaming job from Kafka until it has caught up."""
+        options = self._write_options(table) | options
+        self._call(
+            "stream", source=source, table=str(table), options=options, columns=_columns(schema)
+        )
+
+    def _write_options(self, table: Path) -> dict[str, str]:
+        options = _EVERY_WRITE | {"hoodie.table.name": Path(table).name}
+        return options if self.version.startswith("0.") else options | _STAY_AT_VERSION_6
 
     @contextmanager
     def hadoop_setting(self, name: str, value: str):

@@ -9,7 +9,7 @@ import os
 import sys
 import traceback
 
-from pyspark.sql import SparkSession
+from pyspark.sql import SparkSession, functions
 
 
 class Worker:
@@ -26,6 +26,12 @@ class Worker:
     def write(self, table, options, rows, columns):
         frame = self.spark.read.schema(columns).json(rows, mode="FAILFAST")
         frame.write.format("hudi").options(**options).mode("append").save(table)
+
+    def stream(self, source, table, options, columns):
+        records = self.spark.readStream.format("kafka").options(**source).load()
+        row = functions.from_json(records.value.cast("string"), columns)
+        sink = records.select(row.alias("row")).select("row.*").writeStream.format("hudi")
+        sink.options(**options).trigger(availableNow=True).start(table).awaitTermination()
 
     def hadoop_setting(self, name, value):
         conf = self.spark._jsc.hadoopConfiguration()

@@ -27,6 +27,11 @@
             <artifactItem>
               <groupId>org.apache.hudi</groupId>
               <artifactId>hudi-spark3.5-bundle_2.12</artifactId>
+              <version>1.0.2</version>
+            </artifactItem>
+            <artifactItem>
+              <groupId>org.apache.hudi</groupId>
+              <artifactId>hudi-spark3.5-bundle_2.12</artifactId>
               <version>1.1.1</version>
             </artifactItem>
           </artifactItems>
