@@ -76,6 +76,7 @@ func outputSpec() *service.ConfigSpec {
 				"refuse":        "Leave the table untouched, and stop.",
 				metadataDisable: "Switch the metadata table off and delete it, as Hudi does.",
 			}).Description("What to do with a table whose Hudi metadata table is live.").Default("refuse").Advanced(),
+			timestampsField(),
 			service.NewObjectField(fieldCompaction,
 				service.NewStringAnnotatedEnumField(fieldMode, map[string]string{
 					"auto":       "This process runs them, beside ingestion.",
@@ -153,6 +154,7 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 	config.Retention.Commits = fields.Read(r, (*service.ParsedConfig).FieldInt, fieldRetention, fieldCommits)
 	config.Type, config.DisableMetadataTable = table.Type(r.String(fieldTableType)), r.String(fieldMetadataTable) == metadataDisable
 	config.Version, _ = strconv.Atoi(r.String(fieldTableVersion)) // zero if unset
+	config.Timestamps = readTimestamps(r)
 	config.Compaction.ScheduleOnly = r.String(fieldCompaction, fieldMode) == scheduleOnly
 	config.Compaction.MaxLogs = fields.Read(r, (*service.ParsedConfig).FieldInt, fieldCompaction, fieldMaxLogFiles)
 	config.Compaction.MaxAge = fields.Read(r, (*service.ParsedConfig).FieldDuration, fieldCompaction, fieldMaxAge)

@@ -13,8 +13,11 @@ from harness.model import DELETED, Schema, assert_same_rows
 SAMPLES = Path(__file__).resolve().parents[3] / "shared/spark-tables"
 REFUSED = {
     "cow_v6_simplekeygen_hivestyle_no_metafields": "meta columns",
-    "cow_v6_timebasedkeygen_nonhivestyle": "key generator",
-    "cow_v9_timebasedkeygen_epochmillis": "key generator",
+    "cow_v9_timebasedkeygen_epochmillis": "is a string, which Hudi's key generator cannot read",
+}
+TIMES = {
+    "cow_v6_timebasedkeygen_nonhivestyle": {"type": "DATE_STRING", "output_timezone": "UTC"},
+    "cow_v9_timebasedkeygen_epochmillis": {"output_timezone": "UTC"},
 }
 _NAMES = {"bool": "boolean", "int32": "int", "int64": "bigint", "date32[day]": "date"}
 
@@ -61,6 +64,8 @@ def test_a_sample_is_read_and_then_written_or_refused(name, tmp_path, binary, sp
     output, properties = {"path": str(table), "metadata_table": "disable"}, layout.properties(table)
     if name.startswith("cow_v6") and "hoodie.compaction.payload.class" not in properties:
         output["merge_mode"] = "commit_time"
+    if name in TIMES:
+        output["timestamp_partitions"] = TIMES[name]
     if name in REFUSED:
         before = layout.fingerprint(table)
         assert REFUSED[name] in binary.refusal(binary.file_input(rows), {"hudi": output})

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/fault"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/record"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/schema"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/table"
 )
@@ -61,6 +63,35 @@ func (v view) define(o *table.Outline, location string) *Table {
 	}
 	t.SetSparkFields(data, partition)
 	return t
+}
+
+// fitKeys makes a partition key a string if its folders are times formatted as its column's type
+// cannot be, such as 2024-01-02 for a bigint. Hudi's sync tool leaves the type, which Hive then
+// cannot read the values as. Spark goes by its own schema, which stays the table's.
+func (r *reconciler) fitKeys(ctx context.Context, t *Table, o *table.Outline) error {
+	if !o.FormatsTimes {
+		return nil
+	}
+	paths, err := o.Partitions(ctx)
+	if err != nil {
+		return err
+	}
+	partitions, err := r.byKey(o, paths)
+	if err != nil {
+		return err
+	}
+	_, keys := Split(o.Schema, o.Layout.PartitionBy)
+	for i, key := range keys {
+		fits := len(partitions) > 0
+		for _, p := range partitions {
+			value, err := record.Literal(key, p.Values[i])
+			fits = fits && (err == nil && strings.Trim(string(value), `"`) == p.Values[i] || p.Values[i] == record.DefaultPartition)
+		}
+		if !fits && key.Type.Kind != schema.String {
+			t.PartitionKeys[i].Type = "string"
+		}
+	}
+	return nil
 }
 
 func withoutDocs(s schema.Schema) schema.Schema {

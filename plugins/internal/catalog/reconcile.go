@@ -84,7 +84,7 @@ func (r *reconciler) checkName(ctx context.Context) error {
 }
 
 func (r *reconciler) reconcileView(ctx context.Context, want *Table, o *table.Outline, written []string, final bool) (bool, error) {
-	have, changed, columnsErr := r.reconcileDefinition(ctx, want)
+	have, changed, columnsErr := r.reconcileDefinition(ctx, want, o)
 	if columnsErr != nil && !errors.Is(columnsErr, errColumns) {
 		return false, columnsErr
 	}
@@ -110,10 +110,13 @@ func (r *reconciler) reconcileView(ctx context.Context, want *Table, o *table.Ou
 	})
 }
 
-func (r *reconciler) reconcileDefinition(ctx context.Context, want *Table) (have *Table, changed bool, err error) {
+func (r *reconciler) reconcileDefinition(ctx context.Context, want *Table, o *table.Outline) (have *Table, changed bool, err error) {
 	have, err = r.Catalog.Table(ctx, want.Name)
 	if errors.Is(err, ErrNotFound) {
 		delete(r.partitions, want.Name)
+		if err := r.fitKeys(ctx, want, o); err != nil {
+			return nil, false, err
+		}
 		if _, err := EnsureDatabase(ctx, r.Catalog, want.Database, r.Warehouse); err != nil {
 			return nil, false, err
 		}

@@ -33,19 +33,24 @@ type Layout struct {
 	NamedKey bool
 	// Buckets is how many file groups a partition's keys are hashed to, or zero.
 	Buckets int
+	// Time is nil unless some partition fields are formatted as times.
+	Time *TimePaths
 }
 
 // checkType refuses, for the layout's fields, the types whose text Spark's key
 // generators spell in more than one way, which would turn its updates into duplicates.
 func (l Layout) checkType(f schema.Field) error {
 	k := f.Type.Kind
-	inPath := indexFold(l.RecordKey, f.Name) >= 0 || indexFold(l.PartitionBy, f.Name) >= 0
+	n := indexFold(l.PartitionBy, f.Name)
+	inPath := indexFold(l.RecordKey, f.Name) >= 0 || n >= 0 && !l.Time.has(n)
 	switch {
 	case inPath && (k == schema.Float || k == schema.Double || k == schema.Binary || k == schema.Timestamp || f.Type.Nested()):
 		return fmt.Errorf("field %q is a %s, which cannot be part of a record key or partition path; "+
 			"use a string, integer, decimal, date or boolean", f.Name, f.Type)
 	case f.Type.Nested() && strings.EqualFold(f.Name, l.OrderBy):
 		return fmt.Errorf("field %q is a %s, which has no order to precombine by", f.Name, f.Type)
+	case l.Time.has(n):
+		return l.Time.checkType(f)
 	}
 	return nil
 }
@@ -140,6 +145,13 @@ func (l Layout) appendPartition(dst []byte, columns []*Column, i int, pattern bo
 	for n, c := range columns {
 		if n > 0 {
 			dst = append(dst, '/')
+		}
+		if l.Time.has(n) {
+			var err error
+			if dst, err = l.appendTime(dst, n, c, i, pattern); err != nil {
+				return nil, err
+			}
+			continue
 		}
 		if pattern && (c == nil || c.Null(i)) {
 			dst = append(dst, anyFolder...)

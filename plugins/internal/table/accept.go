@@ -79,8 +79,10 @@ func (c Config) checkWritable(p timeline.Properties) error {
 		return errors.New("it has no _hoodie_ meta columns; only Spark can write it")
 	case p.Is(timeline.PropCDC, false):
 		return errors.New("it logs changes for CDC queries, which would miss ours; only Spark can write it")
-	case generator != timeline.SimpleKeys && generator != timeline.ComplexKeys && generator != timeline.UnpartitionedKeys:
-		return fmt.Errorf("its key generator is %q; only the simple, complex and non-partitioned ones are supported", generator)
+	case generator != timeline.SimpleKeys && generator != timeline.ComplexKeys && generator != timeline.UnpartitionedKeys && !p.MayFormatTimes():
+		return fmt.Errorf("its key generator is %q; only the simple, complex, non-partitioned, timestamp-based and custom ones are supported", generator)
+	case generator == timeline.TimestampKeys && (len(p.List(timeline.PropRecordKey)) > 1 || len(p.PartitionFields()) != 1):
+		return errors.New("its timestamp-based key generator takes one key field and one partition field, and it records others; only Spark can write it")
 	case !slices.Contains([]Index{"", PartitionIndex, GlobalIndex, BucketIndex}, Index(p[propIndex])):
 		return fmt.Errorf("its index is %q, which this release does not know", p[propIndex])
 	}
@@ -137,7 +139,8 @@ func (c Config) layout(p timeline.Properties) (record.Layout, error) {
 	if len(l.RecordKey) == 0 && !c.InsertOnly {
 		return l, errors.New("an upsert needs a record_key; without one, set operation: insert")
 	}
-	return l, nil
+	l.Time, err = c.Timestamps.paths(p)
+	return l, err
 }
 
 func (c Config) mergeMode(p timeline.Properties) (MergeMode, error) {

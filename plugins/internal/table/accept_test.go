@@ -110,7 +110,7 @@ func TestSparksTablesThatWeCannotWriteAreRefusedUntouched(t *testing.T) {
 	for name, reason := range map[string]string{
 		"cow_v9_txns_simple_meta":                     "metadata_table: disable",
 		"cow_v6_simplekeygen_hivestyle_no_metafields": "cannot write",
-		"cow_v6_timebasedkeygen_nonhivestyle":         "cannot write",
+		"cow_v6_timebasedkeygen_nonhivestyle":         "under timestamp_partitions, set",
 	} {
 		s := folder(t, storagetest.SparkTable(t, name))
 		requireRefused(t, s, newWriter(t, s, Config{MergeMode: CommitTime}), reason)

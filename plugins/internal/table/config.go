@@ -62,6 +62,7 @@ type Config struct {
 	Buckets     int
 	Type        Type
 	Version     int
+	Timestamps  Timestamps
 
 	// DefaultName names a new table if Name is empty, in place of its folder.
 	DefaultName string

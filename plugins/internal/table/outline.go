@@ -21,6 +21,8 @@ type Outline struct {
 	Schema schema.Schema
 	// Layout has the partitioning only.
 	Layout record.Layout
+	// FormatsTimes says that a partition's values may be formatted times, and so not of their columns' types.
+	FormatsTimes bool
 	// Latest is the newest write, or zero.
 	Latest timeline.Instant
 
@@ -36,6 +38,7 @@ func Describe(ctx context.Context, store storage.Storage) (*Outline, error) {
 	}
 	p := t.Properties
 	o := &Outline{Name: p[timeline.PropName], MergeOnRead: p.MergeOnRead(), Layout: partitioning(p), store: store, timeline: t}
+	o.FormatsTimes = p.MayFormatTimes()
 	if _, o.Schema, err = o.timeline.Schema(ctx, ""); err != nil {
 		return nil, err
 	} else if o.Schema == nil {

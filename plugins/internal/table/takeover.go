@@ -75,8 +75,8 @@ func (w *Writer) sample(ctx context.Context, t *timeline.Timeline, keyField stri
 // adopt completes and checks the layout of a table that another writer created, by its rows.
 func (w *Writer) adopt(ctx context.Context, t *timeline.Timeline, l *record.Layout) (err error) {
 	p := t.Properties
-	if p[propIndex] != "" || len(l.RecordKey) == 0 {
-		return nil
+	if err := w.checkPaths(ctx, t, *l); err != nil || p[propIndex] != "" || len(l.RecordKey) == 0 {
+		return err
 	}
 	if len(w.sampled) == 0 {
 		if w.sampled, err = w.sample(ctx, t, l.RecordKey[0]); err != nil {

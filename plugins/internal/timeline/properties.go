@@ -185,12 +185,16 @@ const (
 	SimpleKeys        KeyGenerator = "SIMPLE"
 	ComplexKeys       KeyGenerator = "COMPLEX"
 	UnpartitionedKeys KeyGenerator = "NON_PARTITION"
+	TimestampKeys     KeyGenerator = "TIMESTAMP"
+	CustomKeys        KeyGenerator = "CUSTOM"
 )
 
 var keyGeneratorClasses = map[KeyGenerator]string{
 	SimpleKeys:        "org.apache.hudi.keygen.SimpleKeyGenerator",
 	ComplexKeys:       "org.apache.hudi.keygen.ComplexKeyGenerator",
 	UnpartitionedKeys: "org.apache.hudi.keygen.NonpartitionedKeyGenerator",
+	TimestampKeys:     "org.apache.hudi.keygen.TimestampBasedKeyGenerator",
+	CustomKeys:        "org.apache.hudi.keygen.CustomKeyGenerator",
 }
 
 // KeyGenerator returns the table's, whether recorded by class or by type. An
@@ -208,6 +212,39 @@ func (p Properties) KeyGenerator() KeyGenerator {
 // SetKeyGenerator records Spark's class for a kind, since Spark refuses any other name for it.
 func (p Properties) SetKeyGenerator(kind KeyGenerator) {
 	p[propKeyGenerator] = keyGeneratorClasses[kind]
+}
+
+// MayFormatTimes reports whether the key generator is one that can make folders of formatted times.
+func (p Properties) MayFormatTimes() bool {
+	return p.KeyGenerator() == TimestampKeys || p.KeyGenerator() == CustomKeys
+}
+
+// TypedPartitionFields returns those of a generator that MayFormatTimes as name:SIMPLE or
+// name:TIMESTAMP, or nil if it does not record which they are, as before Hudi 1.0.
+func (p Properties) TypedPartitionFields() []string {
+	if p.KeyGenerator() == TimestampKeys {
+		return []string{strings.Join(p.PartitionFields(), ",") + ":TIMESTAMP"}
+	} else if !strings.Contains(p[PropPartitionBy], ":") {
+		return nil
+	}
+	return p.List(PropPartitionBy)
+}
+
+// TimeOptionPrefix starts the names of the timestamp-based key generator's options.
+const TimeOptionPrefix = "hoodie.keygen.timebased."
+
+// TimeOption returns one of those options, under its present name or its older one.
+func (p Properties) TimeOption(name string) string {
+	return cmp.Or(p[TimeOptionPrefix+name], p["hoodie.deltastreamer.keygen.timebased."+name])
+}
+
+// TimeParser returns the class that reads times for the key generator, unless it is Hudi's own.
+func (p Properties) TimeParser() string {
+	class := cmp.Or(p["hoodie.keygen.datetime.parser.class"], p["hoodie.deltastreamer.keygen.datetime.parser.class"])
+	if strings.HasPrefix(class, "org.apache.hudi.keygen.parser.HoodieDateTimeParser") {
+		return ""
+	}
+	return class
 }
 
 // Zone is the time zone of the table's instants. Hudi's default is that of the

@@ -1,0 +1,48 @@
+package hudi
+
+import (
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/fields"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/table"
+)
+
+const (
+	fieldTimestamps     = "timestamp_partitions"
+	fieldTimeFields     = "fields"
+	fieldTimeType       = "type"
+	fieldTimeUnit       = "unit"
+	fieldInputFormats   = "input_formats"
+	fieldOutputFormat   = "output_format"
+	fieldInputTimezone  = "input_timezone"
+	fieldOutputTimezone = "output_timezone"
+)
+
+func timestampsField() *service.ConfigField {
+	return service.NewObjectField(fieldTimestamps,
+		service.NewStringListField(fieldTimeFields).Description("The partition fields of `CustomKeyGenerator`, each with its kind.").
+			Example([]string{"city:SIMPLE", "ts:TIMESTAMP"}).Optional(),
+		service.NewStringEnumField(fieldTimeType, "DATE_STRING", "MIXED", "UNIX_TIMESTAMP", "EPOCHMILLISECONDS", "EPOCHMICROSECONDS", "SCALAR").
+			Description("What the values are.").Optional(),
+		service.NewStringEnumField(fieldTimeUnit, "NANOSECONDS", "MICROSECONDS", "MILLISECONDS", "SECONDS", "MINUTES", "HOURS", "DAYS").
+			Description("What a `SCALAR` counts.").Optional(),
+		service.NewStringListField(fieldInputFormats).Description("The Joda-Time patterns that read a text. The first that fits is used.").Optional(),
+		service.NewStringField(fieldOutputFormat).Description("The Joda-Time pattern that names a folder.").Example("yyyy/MM/dd").Optional(),
+		service.NewStringField(fieldInputTimezone).Description("The zone of a text that has no offset.").Examples("UTC", "Asia/Kolkata", "GMT+8:00").Optional(),
+		service.NewStringField(fieldOutputTimezone).Description("The zone of the folders, or `"+table.AsWritten+"` for the time as each text has it.").Optional(),
+	).Description("For a table that Spark created with `TimestampBasedKeyGenerator` or `CustomKeyGenerator`, " +
+		"those of its job's `hoodie.keygen.timebased` options that the table does not record.").Optional().Advanced()
+}
+
+// readTimestamps leaves any error in r.
+func readTimestamps(r *fields.Reader) table.Timestamps {
+	return table.Timestamps{
+		Fields:       r.Strings(fieldTimestamps, fieldTimeFields),
+		Type:         r.String(fieldTimestamps, fieldTimeType),
+		Unit:         r.String(fieldTimestamps, fieldTimeUnit),
+		InputFormats: r.Strings(fieldTimestamps, fieldInputFormats),
+		OutputFormat: r.String(fieldTimestamps, fieldOutputFormat),
+		InputZone:    r.String(fieldTimestamps, fieldInputTimezone),
+		OutputZone:   r.String(fieldTimestamps, fieldOutputTimezone),
+	}
+}

@@ -1,0 +1,168 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/basefile"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/record"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/schema"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/snapshot"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/timeline"
+)
+
+// pathRows is how many rows of a file are placed anew. A wrong zone shows only in those near a partition's ends.
+const pathRows = 2000
+
+// pathCheck compares stored keys and partition paths with those that a layout gives the same rows.
+type pathCheck struct {
+	record.Layout
+	stored schema.Schema
+	view   *snapshot.Snapshot
+	refuse func(error) error
+	// files counts those with rows, and times the rows with a time.
+	files, times int
+}
+
+// checkPaths refuses a table of the timestamp-based or custom key generator unless l
+// agrees with rows of its first partitions and of those last written.
+func (w *Writer) checkPaths(ctx context.Context, t *timeline.Timeline, l record.Layout) error {
+	if !t.Properties.MayFormatTimes() || w.last != nil && reflect.DeepEqual(w.last.Layout, l) {
+		return nil
+	}
+	_, stored, err := t.Schema(ctx, "")
+	if err != nil {
+		return err
+	}
+	if _, err := record.NewRules(l, stored, nil, record.AddUnknown); err != nil {
+		return w.refuse(err)
+	}
+	for _, name := range slices.Concat(l.RecordKey, l.PartitionBy) {
+		if stored.Find(name) < 0 {
+			return w.refuse(fmt.Errorf("it has no column %q yet, whose type its key generator depends on; write a row with Spark first", name))
+		}
+	}
+	c := &pathCheck{Layout: l, stored: stored, refuse: w.refuse}
+	if c.view, err = snapshot.New(ctx, w.store, t, ""); err != nil {
+		return err
+	}
+	if err := c.newest(ctx, t); err != nil {
+		return err
+	}
+	err = c.view.Walk(ctx, func(path string, p snapshot.Partition) error {
+		if c.files >= 2*sampleFiles {
+			return fs.SkipAll
+		}
+		return c.partition(ctx, path, p)
+	})
+	if err != nil && !errors.Is(err, fs.SkipAll) {
+		return err
+	}
+	for n, name := range l.PartitionBy {
+		if l.Time != nil && l.Time.Fields[n] && c.times == 0 && l.Time.Unit != time.Microsecond && stored[stored.Find(name)].Type.Kind == schema.Timestamp {
+			return w.refuse(fmt.Errorf("its folders for the timestamp column %q depend on a setting of Spark's, and it has no row to tell by; "+
+				"write one with Spark first", name))
+		}
+	}
+	return nil
+}
+
+func (c *pathCheck) newest(ctx context.Context, t *timeline.Timeline) error {
+	writes := t.Writes()
+	if len(writes) == 0 {
+		return nil
+	}
+	m, err := t.Metadata(ctx, writes[len(writes)-1])
+	if err != nil {
+		return err
+	}
+	paths := slices.Sorted(maps.Keys(m.Stats))
+	for _, path := range paths[max(0, len(paths)-sampleFiles):] {
+		p, err := c.view.Partition(ctx, path)
+		if err == nil {
+			err = c.partition(ctx, path, p)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// partition checks the first file that has rows.
+func (c *pathCheck) partition(ctx context.Context, path string, p snapshot.Partition) error {
+	for _, slice := range p.Slices {
+		f, err := c.view.Open(ctx, slice)
+		if err != nil {
+			return err
+		}
+		rows := f.Rows()
+		if rows > 0 {
+			c.files++
+			err = c.file(path, f)
+		}
+		if f.Close(); rows > 0 {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *pathCheck) file(path string, f *basefile.File) error {
+	group := 0
+	for f.GroupRows(group) == 0 {
+		group++
+	}
+	keys, err := f.ReadFlat(group, schema.Text(schema.RecordKey))
+	if err != nil {
+		return err
+	}
+	var columns []*record.Column
+	for _, name := range slices.Concat(c.RecordKey, c.PartitionBy) {
+		column, err := f.ReadFlat(group, c.stored[c.stored.Find(name)])
+		if err != nil {
+			return err
+		}
+		columns = append(columns, column)
+	}
+	step := keys.Len()/pathRows + 1
+	for i := 0; i < keys.Len()+step-1; i += step {
+		row := min(i, keys.Len()-1)
+		if err := c.row(string(keys.Bytes(row)), path, columns[:len(c.RecordKey)], columns[len(c.RecordKey):], row); err != nil {
+			return c.refuse(err)
+		}
+	}
+	return nil
+}
+
+func (c *pathCheck) row(key, path string, keyColumns, pathColumns []*record.Column, i int) error {
+	// A key that we would take for a bad record's is no sign of a wrong setting.
+	if ours, err := c.KeyOf(keyColumns, i); len(keyColumns) > 0 && err == nil && ours != key {
+		return fmt.Errorf("a row in %q has the key %q, and its fields %q give %q; only Spark can write it", path, key, c.RecordKey, ours)
+	}
+	settings := "fields"
+	if c.Time != nil && c.Time.Unit == 0 {
+		settings = "output_timezone, input_timezone, output_format, input_formats, type and fields"
+	} else if c.Time != nil {
+		settings = "output_timezone, output_format, type, unit and fields"
+	}
+	switch ours, err := c.PathOf(pathColumns, i); {
+	case errors.Is(err, record.ErrNullTime):
+	case err != nil:
+		return fmt.Errorf("the row %q is in %q, and would be a bad record here: %w; under %s, check %s", key, path, err, timestampsBlock, settings)
+	case ours != path:
+		return fmt.Errorf("the row %q is in %q, and these settings would put it in %q; under %s, check %s", key, path, ours, timestampsBlock, settings)
+	}
+	for n, column := range pathColumns {
+		if c.Time != nil && c.Time.Fields[n] && column.Type.Kind == schema.Timestamp && !column.Null(i) {
+			c.times++
+		}
+	}
+	return nil
+}
