@@ -115,7 +115,7 @@ JOBS = {
         },
         {"type": "SCALAR"},
         [date(2024, 3, 1), None],
-        ("0.15.0",),
+        ("1.1.1",),  # Hudi 0.15 cannot read such a table, even one that only it has written
     ),
     "timestamp": Job(
         "timestamp",

@@ -175,12 +175,13 @@ func (p Pattern) read(text []byte) (r reading, ok bool) {
 		case !t.numeric():
 			r.month, text, ok = cutMonth(text)
 		default:
-			most, n := 2, 0
+			most := 2
 			if isYear := t.letter|0x20 == 'y'; t.letter == 'S' || isYear && i+1 < len(p.tokens) && p.tokens[i+1].numeric() {
 				most = t.count
 			} else if isYear {
 				most = 9
 			}
+			var n int
 			n, text, ok = cutNumber(text, 1, most)
 			r.set(t.letter, n)
 		}

@@ -152,7 +152,7 @@ func (c Timestamps) settle(p timeline.Properties, t *record.TimePaths, s *settli
 		return s.value(setting, ours, p.TimeOption(name), option(name))
 	}
 
-	known := false
+	var known bool
 	if t.Type = value("type", c.Type, "timestamp.type"); t.Type == "SCALAR" {
 		const name = "timestamp.scalar.time.unit"
 		unit := s.value("unit", c.Unit, strings.ToUpper(p.TimeOption(name)), option(name)+", or SECONDS if it had none")
