@@ -45,8 +45,10 @@ func (b Block) Deletions() (deletions []Deletion, err error) {
 		return nil, err
 	}
 	c := cursor{data: b.Content}
-	if c.uint32() != contentVersion {
+	if version := c.uint32(); version == 1 || version == 2 {
 		return nil, errors.New("its deletes are in the Kryo format of Hudi before 0.14; compact the table with Spark")
+	} else if version != contentVersion {
+		return nil, fmt.Errorf("its deletes are in format %d, which this release does not know; compact the table with Spark", version)
 	}
 	_, err = schema.Decode(c.sized(), &deletions)
 	return deletions, err

@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -16,14 +15,19 @@ import (
 
 // block is the rows or the deletes of one commit in one log file.
 type block struct {
-	instant   string
+	uri       string
 	rows      int
+	first     int32 // the number of its first row, among those of the slice's logs
 	read      func(schema.Field) ([]*record.Column, error)
 	deletions []logfile.Deletion
+	// partial has the columns of a partial update, and is otherwise nil.
+	partial schema.Schema
 }
 
 // readBlocks returns the blocks of a slice that count, in order.
 func (s *Snapshot) readBlocks(ctx context.Context, slice Slice) (blocks []block, err error) {
+	var raws []logfile.Block
+	var uris []string
 	for _, log := range slice.Logs {
 		name := path.Join(slice.Partition, log.String())
 		data, _, err := s.store.Read(ctx, name)
@@ -33,34 +37,52 @@ func (s *Snapshot) readBlocks(ctx context.Context, slice Slice) (blocks []block,
 		parsed, _ := logfile.Parse(data)
 		for _, raw := range parsed {
 			if raw.Type == logfile.Command { // a rollback, whose target passes for committed once archival has gone by
-				blocks = slices.DeleteFunc(blocks, func(b block) bool { return b.instant == raw.Headers[logfile.TargetInstant] })
-			} else if s.sees(raw.Headers[logfile.InstantTime]) {
-				b, err := decodeBlock(s.store.URI(name), raw)
-				if err != nil {
-					return nil, fault.Permanentf("cannot read %s: %w", s.store.URI(name), err)
+				for at := len(raws) - 1; at >= 0; at-- {
+					if raws[at].Headers[logfile.InstantTime] == raw.Headers[logfile.TargetInstant] {
+						raws, uris = slices.Delete(raws, at, at+1), slices.Delete(uris, at, at+1)
+					}
 				}
-				blocks = append(blocks, b)
+			} else if s.sees(raw.Headers[logfile.InstantTime]) {
+				raws, uris = append(raws, raw), append(uris, s.store.URI(name))
 			}
 		}
+	}
+	first := int32(0)
+	for _, at := range logfile.Effective(raws) {
+		b, err := decodeBlock(uris[at], raws[at])
+		if err != nil {
+			return nil, fault.Permanentf("cannot read %s: %w", uris[at], err)
+		}
+		b.first, first = first, first+int32(b.rows)
+		blocks = append(blocks, b)
 	}
 	return blocks, nil
 }
 
+// CheckLogs reads a slice's logs if another writer made any, so that one
+// that we cannot read is met before the table is changed.
+func (s *Snapshot) CheckLogs(ctx context.Context, slice Slice) (err error) {
+	if slices.ContainsFunc(slice.Logs, func(log Log) bool { return log.Commit() == "" }) {
+		_, err = s.readBlocks(ctx, slice)
+	}
+	return err
+}
+
 func decodeBlock(uri string, raw logfile.Block) (b block, err error) {
-	b.instant = raw.Headers[logfile.InstantTime]
-	switch {
-	case raw.Headers[logfile.IsPartial] == "true":
-		err = errors.New("it has partial updates; compact the table with Spark")
-	case raw.Headers[logfile.CompactedTimes] != "":
-		err = errors.New("it comes from a log compaction; compact the table with Spark")
-	case raw.Type == logfile.Deletes:
+	if b.uri = uri; raw.Headers[logfile.IsPartial] == "true" && raw.Type != logfile.Deletes {
+		if b.partial, err = schema.FromAvro(raw.Headers[logfile.Schema]); err != nil {
+			return b, err
+		}
+	}
+	switch raw.Type {
+	case logfile.Deletes:
 		b.deletions, err = raw.Deletions()
-	case raw.Type == logfile.ParquetData:
+	case logfile.ParquetData:
 		err = b.fromParquet(uri, raw)
-	case raw.Type == logfile.AvroData:
+	case logfile.AvroData:
 		err = b.fromAvro(uri, raw)
 	default:
-		err = fmt.Errorf("it has a block of type %d, which is neither Avro nor Parquet", raw.Type)
+		err = fmt.Errorf("it has a block of type %d, which is neither Avro nor Parquet; compact the table with Spark", raw.Type)
 	}
 	return b, err
 }

@@ -16,6 +16,8 @@ type Changes struct {
 	data    []block // those with rows
 	latest  map[string]change
 	columns map[string][]*record.Column // of all of data, by field
+	// beneath has the row that shows through each, or none. It is nil if there is no partial update.
+	beneath []int32
 	// orderBy has no name if the later change always wins.
 	orderBy   schema.Field
 	eventTime bool
@@ -47,6 +49,10 @@ func (s *Snapshot) Changes(ctx context.Context, slice Slice) (*Changes, error) {
 	p := s.timeline.Properties
 	c := &Changes{latest: map[string]change{}, columns: map[string][]*record.Column{}, eventTime: p.OrdersByEventTime()}
 	c.data = slices.DeleteFunc(slices.Clone(blocks), func(b block) bool { return b.rows == 0 })
+	if slices.ContainsFunc(c.data, func(b block) bool { return b.partial != nil }) {
+		last := c.data[len(c.data)-1]
+		c.beneath = slices.Repeat([]int32{none}, int(last.first)+last.rows)
+	}
 	_, table, err := s.timeline.Schema(ctx, s.asOf)
 	if err != nil {
 		return nil, err
@@ -77,8 +83,11 @@ func (s *Snapshot) Changes(ctx context.Context, slice Slice) (*Changes, error) {
 
 func (c *Changes) merge(blocks []block, keys, order, deleted *record.Column) {
 	offer := func(key string, next change) {
-		if !next.order.less(c.latest[key].order) {
-			c.latest[key] = next
+		earlier, found := c.latest[key]
+		if next.order.less(earlier.order) {
+			c.stack(earlier.row, next.row)
+		} else if c.latest[key] = next; found {
+			c.stack(next.row, earlier.row)
 		}
 	}
 	var deleteOrder *record.Column
@@ -155,6 +164,9 @@ func (c *Changes) Apply(base *basefile.File) (*basefile.File, error) {
 		}
 	}
 	slices.Sort(patch.Added)
+	if c.beneath != nil {
+		patch = c.fill(patch, base)
+	}
 	return patch.Apply(base), nil
 }
 

@@ -20,6 +20,16 @@ func (c *change) logs(f *filePlan) bool {
 	return c.mergeOnRead && f.Exists() && !f.rewrite && !c.rewriteAll && !c.config.Compaction.Overdue(f.Slice)
 }
 
+// checkLogs meets a log that cannot be read before anything is written. A group that only takes new rows has had no lookup.
+func (c *change) checkLogs(ctx context.Context) error {
+	return each(ctx, c.files, func(ctx context.Context, _ int, f *filePlan) error {
+		if c.logs(f) {
+			return nil
+		}
+		return c.view.CheckLogs(ctx, f.Slice)
+	})
+}
+
 // lowers reports whether a row has a lesser precombine value than the stored one that it replaces.
 func (c *change) lowers(row int32, stored *storedRow) bool {
 	return c.order != nil && (c.order.Null(int(row)) ||

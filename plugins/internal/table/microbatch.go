@@ -110,6 +110,9 @@ func (w *Writer) plan(ctx context.Context, t *timeline.Timeline, p *part) (commi
 		return nil, err
 	}
 	c, err := w.newChange(ctx, view, t.Properties, p.batch)
+	if err == nil {
+		err = c.checkLogs(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}

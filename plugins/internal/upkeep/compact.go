@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -53,9 +54,9 @@ func (k *Keeper) compact(ctx context.Context, t *timeline.Timeline) (int, error)
 			return before, err
 		}
 	}
-	due, err := k.duePartitions(ctx, t)
-	if err != nil || len(due) == 0 {
-		return before, err
+	due, err := k.survey(ctx, t)
+	if err != nil || len(due.partitions) == 0 {
+		return before, cmp.Or(err, due.refusal)
 	}
 	if err := k.Hold(ctx, func(ctx context.Context, h *commit.Held) error { return k.schedule(ctx, h, due) }); err != nil {
 		return before, err
@@ -64,23 +65,46 @@ func (k *Keeper) compact(ctx context.Context, t *timeline.Timeline) (int, error)
 		return before, err
 	}
 	after, err := k.runPlans(ctx, t)
-	return before + after, err
+	return before + after, cmp.Or(err, due.refusal)
 }
 
-// duePartitions looks in those that had logs or have been written since, or at first in all.
-func (k *Keeper) duePartitions(ctx context.Context, t *timeline.Timeline) (due []string, err error) {
+// backlog is where file groups are due.
+type backlog struct {
+	partitions []string
+	// unreadable has the groups to leave out, by partition and ID, since their plan could never be run. Refusal says why for one.
+	unreadable map[[2]string]bool
+	refusal    error
+}
+
+// survey looks in the partitions that had logs or have been written since, or at first in all.
+func (k *Keeper) survey(ctx context.Context, t *timeline.Timeline) (due backlog, err error) {
+	due.unreadable = map[[2]string]bool{}
 	view, err := snapshot.New(ctx, k.Store, t, "")
 	writes := t.Writes()
 	if err != nil || len(writes) == 0 {
-		return nil, err
+		return due, err
 	}
 	logged := map[string]bool{}
 	visit := func(path string, p snapshot.Partition) error {
 		if slices.ContainsFunc(p.Slices, func(s snapshot.Slice) bool { return len(s.Logs) > 0 }) {
 			logged[path] = true
 		}
-		if slices.ContainsFunc(p.Slices, k.Compaction.due) {
-			due = append(due, path)
+		found := false
+		for _, s := range p.Slices {
+			if !k.Compaction.due(s) {
+				continue
+			}
+			switch err := k.checkLogs(ctx, view, s); {
+			case fault.IsPermanent(err):
+				due.unreadable[[2]string{path, s.FileID}], due.refusal = true, err
+			case err != nil:
+				return err
+			default:
+				found = true
+			}
+		}
+		if found {
+			due.partitions = append(due.partitions, path)
 		}
 		return nil
 	}
@@ -96,19 +120,26 @@ func (k *Keeper) duePartitions(ctx context.Context, t *timeline.Timeline) (due [
 	return due, err
 }
 
-func (k *Keeper) schedule(ctx context.Context, h *commit.Held, partitions []string) error {
+func (k *Keeper) checkLogs(ctx context.Context, view *snapshot.Snapshot, s snapshot.Slice) error {
+	if k.Compaction.ScheduleOnly { // Spark reads them all
+		return nil
+	}
+	return view.CheckLogs(ctx, s)
+}
+
+func (k *Keeper) schedule(ctx context.Context, h *commit.Held, due backlog) error {
 	view, err := snapshot.New(ctx, k.Store, h.Timeline, "")
 	if err != nil {
 		return err
 	}
 	var merges []timeline.Merge
-	for n := 0; n < len(partitions) && len(merges) < maxMerges; n++ {
-		p, err := view.Partition(ctx, partitions[n])
+	for n := 0; n < len(due.partitions) && len(merges) < maxMerges; n++ {
+		p, err := view.Partition(ctx, due.partitions[n])
 		if err != nil {
 			return err
 		}
 		for _, s := range p.Slices {
-			if k.Compaction.due(s) && len(merges) < maxMerges {
+			if k.Compaction.due(s) && !due.unreadable[[2]string{s.Partition, s.FileID}] && len(merges) < maxMerges {
 				merges = append(merges, mergeOf(s))
 			}
 		}
@@ -141,12 +172,34 @@ func (k *Keeper) runPlans(ctx context.Context, t *timeline.Timeline) (merged int
 		if k.Compaction.ScheduleOnly {
 			break
 		}
+		if err := k.checkPlan(ctx, t, i); err != nil {
+			return merged, err
+		}
 		n, err := k.runPlan(ctx, i)
 		if merged += n; err != nil {
 			return merged, err
 		}
 	}
 	return merged, nil
+}
+
+// checkPlan leaves a plan as Spark made it if we could not finish it.
+func (k *Keeper) checkPlan(ctx context.Context, t *timeline.Timeline, i timeline.Instant) error {
+	if i.State != timeline.Requested {
+		return nil
+	}
+	merges, err := t.Merges(ctx, i)
+	if err != nil {
+		return err
+	}
+	view, err := snapshot.New(ctx, k.Store, t, i.Time)
+	for n := 0; n < len(merges) && err == nil; n++ {
+		var slice snapshot.Slice
+		if slice, err = sliceOf(merges[n]); err == nil {
+			err = view.CheckLogs(ctx, slice)
+		}
+	}
+	return err
 }
 
 // runPlan merges one group at a time, and holds the lock only to begin and to commit.

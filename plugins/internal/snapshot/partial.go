@@ -1,0 +1,109 @@
+package snapshot
+
+import (
+	"fmt"
+	"sort"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/basefile"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/fault"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/record"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/schema"
+)
+
+// A partial update has only some columns. Where it wins over another row of its key,
+// that row shows through in the rest, even if it came later. The base file's row is the lowest.
+
+// none ends a stack of rows, or stands for no stored row.
+const none = -1
+
+// stack puts a losing row, and those beneath it, beneath a winner. A delete has no columns, and hides all.
+func (c *Changes) stack(winner, loser int32) {
+	if c.beneath == nil || winner == record.Removed || loser == record.Removed {
+		return
+	}
+	for c.beneath[winner] != none {
+		winner = c.beneath[winner]
+	}
+	if c.data[c.blockOf(winner)].partial != nil {
+		c.beneath[winner] = loser
+	}
+}
+
+// blockOf returns the place in data of a row's block.
+func (c *Changes) blockOf(row int32) int {
+	return sort.Search(len(c.data), func(i int) bool { return c.data[i].first > row }) - 1
+}
+
+// filler makes whole rows of a patch's.
+type filler struct {
+	*Changes
+	base *basefile.File
+	// rows has the top of each stack, and the stored row under it or none.
+	rows  []record.Edit
+	whole map[string][]*record.Column // by field
+}
+
+// fill returns a patch like p whose rows are whole.
+func (c *Changes) fill(p basefile.Patch, base *basefile.File) basefile.Patch {
+	f := &filler{Changes: c, base: base, whole: map[string][]*record.Column{}}
+	for i, edit := range p.Edits {
+		if edit.Row != record.Removed {
+			p.Edits[i].Row, f.rows = int32(len(f.rows)), append(f.rows, edit)
+		}
+	}
+	for i, row := range p.Added {
+		p.Added[i], f.rows = int32(len(f.rows)), append(f.rows, record.Edit{Stored: none, Row: row})
+	}
+	p.Read = func(want schema.Field) (_ []*record.Column, err error) {
+		key := fmt.Sprint(want.Name, want.Type, want.Required)
+		if f.whole[key] == nil {
+			f.whole[key], err = f.column(want)
+		}
+		return f.whole[key], err
+	}
+	return p
+}
+
+func (f *filler) column(want schema.Field) (_ []*record.Column, err error) {
+	logged := make([][]*record.Column, len(f.data)) // nil for a block without the field
+	for i, b := range f.data {
+		if b.partial == nil || b.partial.Find(want.Name) >= 0 {
+			if logged[i], err = b.read(want); err != nil {
+				return nil, err
+			}
+		}
+	}
+	cells, null := make([]record.Cell, len(f.rows)), record.Cell{Leaves: record.Nulls(want, 1)}
+	var stored, places []int
+	for i, r := range f.rows {
+		for row := r.Row; row != none && cells[i].Leaves == nil; row = f.beneath[row] {
+			at := f.blockOf(row)
+			cells[i] = record.Cell{Leaves: logged[at], Row: int(row - f.data[at].first)}
+		}
+		switch {
+		case cells[i].Leaves != nil:
+		case r.Stored != none:
+			stored, places = append(stored, r.Stored), append(places, i)
+		case want.Required:
+			return nil, fault.Permanentf("%s updates part of a row that is not stored, and lacks the required column %q", f.data[f.blockOf(r.Row)].uri, want.Name)
+		default:
+			cells[i] = null
+		}
+	}
+	if len(stored) > 0 {
+		values, err := f.base.Cells(want, stored)
+		if err != nil {
+			return nil, err
+		}
+		for n, i := range places {
+			cells[i] = values[n]
+		}
+	}
+	leaves := record.Nulls(want, 0)
+	for _, cell := range cells {
+		for i, leaf := range leaves {
+			leaf.AppendRows(cell.Leaves[i], cell.Row, cell.Row+1)
+		}
+	}
+	return leaves, nil
+}
