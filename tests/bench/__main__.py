@@ -14,10 +14,12 @@ from bench import report
 from bench.inputs import Inputs, KeptBroker
 from bench.ours import Ours
 from bench.results import Results, machine
-from bench.runner import CONTENDERS, Runner, enters, progress
+from bench.runner import CONTENDERS, USUAL_CONTENDERS, Runner, enters, progress
 from bench.workloads import workloads
 from harness import peers
 from harness.binary import EXECUTABLE
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def arguments() -> argparse.Namespace:
@@ -37,7 +39,12 @@ def arguments() -> argparse.Namespace:
 
     add = parser.add_argument
     add("--workloads", type=prefixes, default=names, help=f"starts of: {', '.join(names)}")
-    add("--contenders", type=contenders, default=CONTENDERS, help=", ".join(CONTENDERS))
+    add(
+        "--contenders",
+        type=contenders,
+        default=USUAL_CONTENDERS,
+        help=f"{', '.join(USUAL_CONTENDERS)}; and only if named, spark-bucket",
+    )
     add("--scale", type=float, default=1, help="a factor for tables and batches, up to 1")
     add("--seconds", type=float, default=20, help="how long Spark is timed on a workload")
     add("--binary", type=Path, default=EXECUTABLE)
@@ -104,9 +111,17 @@ def measure(chosen: argparse.Namespace, stack: ExitStack) -> Results:
     return results
 
 
+def interrupt(*_: object) -> None:
+    """Ends the current run. A second signal must not cut short the stopping of the peers."""
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt
+
+
 def main() -> int:
     chosen = arguments()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, interrupt)
     with ExitStack() as stack:
         results = Results.load(*chosen.report) if chosen.report else measure(chosen, stack)
         print(report.markdown(results), flush=True)

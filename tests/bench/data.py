@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 SEED = 20260614
 _FIRST_DAY = datetime.date(2026, 6, 14)
 _DAY = 86_400
+_PIECE = 100_000
 _CITIES = ("delhi", "mumbai", "kolkata", "chennai", "pune", "jaipur", "kochi", "surat")
 
 
@@ -41,16 +42,21 @@ class Stream:
         numbers = pa.arange(start, stop)
         return self._rows(self._key_numbers(numbers), pc.add(numbers, self.among.stop))
 
+    def first(self, count: int) -> pa.Table:
+        """Returns so many messages, made in pieces that fit the CPU's cache."""
+        starts = range(0, count, _PIECE)
+        return pa.concat_tables(self.messages(n, min(n + _PIECE, count)) for n in starts)
+
     def table_after(self, count: int) -> pa.Table:
         """Returns the table's rows after so many messages, in the order of `ts`."""
         if self.keys != "updates":
-            return self.messages(0, count)
+            return self.first(count)
         stored, numbers = pa.arange(0, self.among.stop), pa.arange(0, count)
         sent = pa.table({"key": self._key_numbers(numbers), "at": pc.add(numbers, len(stored))})
         last = sent.group_by("key").aggregate([("at", "max")]).sort_by("at_max")
-        kept = stored.filter(pc.invert(pc.is_in(stored, last["key"])))
+        kept = _ascending(len(stored), self.cities).filter(pc.invert(pc.is_in(stored, last["key"])))
         changed = self._rows(last["key"].combine_chunks(), last["at_max"].combine_chunks())
-        return pa.concat_tables([self._rows(kept, kept), changed])
+        return pa.concat_tables([kept, changed])
 
     def _key_numbers(self, numbers: pa.Array) -> pa.Array:
         if self.keys != "updates":
@@ -92,6 +98,11 @@ def hive_type(kind: pa.DataType) -> str:
     if pa.types.is_list(kind):
         return f"array<{hive_type(kind.value_type)}>"
     return {"int64": "bigint", "bool": "boolean"}.get(str(kind), str(kind))
+
+
+@functools.lru_cache(maxsize=2)
+def _ascending(count: int, cities: int) -> pa.Table:
+    return Stream("rides", "ascending", count, 1, cities).first(count)
 
 
 def _details(at: pa.Array) -> dict[str, pa.Array]:

@@ -12,7 +12,7 @@ _PROTOBUF = "libprotobuf=7.35.1"
 
 
 def writer() -> Path:
-    """Returns the worker's program. The first build takes about a quarter of an hour."""
+    """Returns the worker's program. The first build takes about half an hour of CPU."""
     cargo, protobuf = peers.require("cargo"), peers.cache() / "protoc"
     if not (protobuf / "bin/protoc").exists():
         channel = ["--override-channels", "--channel", "conda-forge"]

@@ -10,7 +10,7 @@ import time
 import uuid
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -29,6 +29,8 @@ from harness import hadoop
 
 # In the order of their runs, so that a run which is cut off loses what matters least.
 CONTENDERS = ("ours", "floor", "spark", "spark-bulk", "hudi-rs", "spark-bucket")
+# The bucket index needs a table and a compaction of its own, which add several minutes.
+USUAL_CONTENDERS = CONTENDERS[:-1]
 CORES = len(os.sched_getaffinity(0))
 
 _FIVE_RIDES = Path(__file__).resolve().parents[2] / "resources/rides.jsonl"
@@ -49,7 +51,7 @@ def enters(contender: str, workload: Workload) -> bool:
         case "spark-bucket":
             return workload.compacts
         case "hudi-rs":
-            return workload.kind == "upsert"
+            return workload.kind == "upsert" and workload.name != "small-commits"
     return workload.kind in ("load", "upsert")
 
 
@@ -69,6 +71,7 @@ class Runner:
     def __post_init__(self) -> None:
         self._peers = ExitStack()
         self._spark: Worker | None = None
+        self._spark_last = ""
 
     def close(self) -> None:
         self._peers.close()
@@ -99,9 +102,11 @@ class Runner:
             run = self._run_on_files(contender, workload, table)
 
         if contender == "floor":
-            tables.check(table, stream.messages(0, run.records), hudi=False)
+            tables.check(table, stream.first(run.records), hudi=False)
         else:
             tables.check(table, stream.table_after(run.records))
+        if workload.compacts and contender != "floor":
+            _check_one_compaction(table, before)
         after = tables.sizes(table)
         run.written_bytes = sum(size for file, size in after.items() if file not in before)
         run.stored_bytes = sum(after.values())
@@ -139,7 +144,11 @@ class Runner:
             "options": spark.options(contender, workload, CORES),
         }
         # One session serves every workload, so only a new one needs a long warm-up.
-        warm_up = self.seconds / 2 if self._spark else self.seconds * 3
+        warm_up: float | None = self.seconds / 2 if self._spark else self.seconds * 3
+        if self._spark and (self._spark_last, workload.name) == ("recent-cow", "scattered-cow"):
+            # These commits take over a minute each, in code that the last workload has warmed.
+            warm_up = None
+        self._spark_last = workload.name
         if not self._spark:
             self._spark = self._peers.enter_context(closing(spark.start(self.scratch, CORES)))
         _settle()
@@ -189,10 +198,13 @@ class Runner:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         output = {"path": str(folder / "rides"), "retention": {"period": "1ms", "commits": 1}}
+        ours, topic = self.ours, self.inputs.topic(stream)
         if "buckets" in fields:
-            # New rows would go to logs, unless they are inserts.
+            # Only inserts go to base files. Each commit rewrites them all, so there are few.
             output["operation"] = "insert"
-        self.ours.run(self.inputs.topic(stream), stream, output | dict(fields), folder)
+            ours = replace(ours, overrides=[f"input.kafka.batching.byte_size={1 << 30}"])
+            stream = replace(stream, batch=stream.batch * stream.batches // 10, batches=10)
+        ours.run(topic, stream, output | dict(fields), folder)
         stamp.write_text(self._binary_digest)
         return folder / "rides"
 
@@ -208,6 +220,13 @@ class Runner:
 
 def progress(text: str) -> None:
     print(f"{time.strftime('%H:%M:%S')} {text}", file=sys.stderr, flush=True)
+
+
+def _check_one_compaction(table: Path, before: Mapping[Path, int]) -> None:
+    """Any other number would make the contenders' work unequal."""
+    done = [file for file in table.glob(".hoodie/**/[0-9]*.commit") if file not in before]
+    if len(done) != 1:
+        raise RuntimeError(f"{table} was compacted {len(done)} times, not once")
 
 
 def _settle() -> None:

@@ -89,6 +89,9 @@ def options(contender: str, workload: Workload, cores: int) -> dict[str, str]:
         }
     if workload.merge_on_read:
         chosen["hoodie.datasource.write.table.type"] = "MERGE_ON_READ"
+        # Spark would compact every five commits. It is asked to once, like the others.
+        chosen["hoodie.compact.inline"] = "false"
+        chosen["hoodie.datasource.compaction.async.enable"] = "false"
     if contender == "spark-bulk":
         # Hudi's fastest load. It does less than an upsert: a key that came twice is stored twice.
         chosen["hoodie.datasource.write.operation"] = "bulk_insert"

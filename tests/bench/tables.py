@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -58,9 +59,13 @@ def check(table: Path, expected: pa.Table, hudi: bool = True) -> None:
         part.select(expected.column_names).cast(expected.schema) for part in parts
     )
     order = pc.sort_indices(found["ts"].cast(pa.timestamp("s")).combine_chunks())
-    for column in expected.column_names:
+
+    def compare(column: str) -> None:
         if not found[column].take(order).equals(expected[column]):
             raise WrongRowsError(f"{table} has wrong values in {column}")
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        list(pool.map(compare, expected.column_names))
 
     for file in live_files(table):
         if (codec := pq.read_metadata(file).row_group(0).column(0).compression) != "SNAPPY":

@@ -31,11 +31,12 @@ class Worker:
         batches: int,
         compacts: bool = False,
         seconds: float | None = None,
-        warm_up_seconds: float = 0,
+        warm_up_seconds: float | None = 0,
     ) -> Run:
         """Commits every batch, or as many as begin within `seconds`, and at least two.
 
         The warm-up comes first: one commit, and up to half of them within `warm_up_seconds`.
+        With None for that, there is no warm-up.
         """
         meter = Meter(*self._call("open", table=str(table), **job))
         synced = set(table.rglob("*"))
@@ -45,9 +46,11 @@ class Worker:
             _sync(table, synced)
             return meter.lap(records)
 
-        warm_up, commits = [step("commit", batch)], []
-        while len(warm_up) < batches // 2 and _took(warm_up) < warm_up_seconds:
-            warm_up.append(step("commit", batch))
+        warm_up: list[Sample] = []
+        commits: list[Sample] = []
+        if warm_up_seconds is not None:
+            while len(warm_up) < batches // 2 and _took(warm_up) <= warm_up_seconds:
+                warm_up.append(step("commit", batch))
         while len(warm_up) + len(commits) < batches:
             if seconds is not None and len(commits) >= 2 and _took(commits) >= seconds:
                 break
