@@ -26,7 +26,8 @@ _METHOD = f"""\
 - Spark is {spark.SPARK} with Hudi {spark.HUDI}: Structured Streaming, `upsert`, the bloom index, \
 no metadata table. One JVM with a {spark.HEAP} heap serves all its workloads, so its peak memory \
 is the highest so far. `bulk_insert` looks up no keys. Nor does the bucket index, which needs \
-a table made for it and runs only as `--contenders spark-bucket`. `tests/bench/spark.py` has each setting and its reason.
+a table made for it and runs only as `--contenders spark-bucket`. \
+`tests/bench/spark.py` has each setting and its reason.
 - hudi-rs is the crate {hudi_rs.VERSION}, on table version 9 without a metadata table. The floor \
 is pyarrow writing each batch as one Parquet file with the meta columns, merging nothing. Both \
 read files in place of Kafka.

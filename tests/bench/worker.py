@@ -33,8 +33,9 @@ class Worker:
         seconds: float | None = None,
         warm_up_seconds: float | None = 0,
     ) -> Run:
-        """Commits every batch, or as many as begin within `seconds`, and at least two.
+        """Commits every batch, or as many as begin within `seconds`.
 
+        There are at least two, unless the first takes six times that long.
         The warm-up comes first: one commit, and up to half of them within `warm_up_seconds`.
         With None for that, there is no warm-up.
         """
@@ -52,7 +53,7 @@ class Worker:
             while len(warm_up) < batches // 2 and _took(warm_up) <= warm_up_seconds:
                 warm_up.append(step("commit", batch))
         while len(warm_up) + len(commits) < batches:
-            if seconds is not None and len(commits) >= 2 and _took(commits) >= seconds:
+            if seconds is not None and _took(commits) > seconds * (1 if commits[1:] else 6):
                 break
             commits.append(step("commit", batch))
         compaction = step("compact", 0) if compacts else None
