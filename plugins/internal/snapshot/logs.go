@@ -24,15 +24,13 @@ type block struct {
 	partial schema.Schema
 }
 
-// readBlocks returns the blocks of a slice that count, in order.
-func (s *Snapshot) readBlocks(ctx context.Context, slice Slice) (blocks []block, err error) {
-	var raws []logfile.Block
-	var uris []string
+// rawBlocks returns the committed blocks of a slice undecoded, and the file of each.
+func (s *Snapshot) rawBlocks(ctx context.Context, slice Slice) (raws []logfile.Block, uris []string, err error) {
 	for _, log := range slice.Logs {
 		name := path.Join(slice.Partition, log.String())
 		data, _, err := s.store.Read(ctx, name)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		parsed, _ := logfile.Parse(data)
 		for _, raw := range parsed {
@@ -46,6 +44,15 @@ func (s *Snapshot) readBlocks(ctx context.Context, slice Slice) (blocks []block,
 				raws, uris = append(raws, raw), append(uris, s.store.URI(name))
 			}
 		}
+	}
+	return raws, uris, nil
+}
+
+// readBlocks returns the blocks of a slice that count, in order.
+func (s *Snapshot) readBlocks(ctx context.Context, slice Slice) (blocks []block, err error) {
+	raws, uris, err := s.rawBlocks(ctx, slice)
+	if err != nil {
+		return nil, err
 	}
 	first := int32(0)
 	for _, at := range logfile.Effective(raws) {

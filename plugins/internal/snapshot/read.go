@@ -11,16 +11,7 @@ import (
 // valid until visit returns. With since, it passes only the rows that a commit
 // after that instant time wrote. It holds one row group at a time, and its file's logs.
 func (s *Snapshot) Read(ctx context.Context, fields schema.Schema, since string, visit func(row []byte) error) error {
-	return s.Walk(ctx, func(_ string, p Partition) error {
-		for _, slice := range p.Slices {
-			if slice.Instant > since || len(slice.Logs) > 0 {
-				if err := s.readSlice(ctx, slice, fields, since, visit); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	})
+	return s.slicesSince(ctx, since, func(slice Slice) error { return s.readSlice(ctx, slice, fields, since, visit) })
 }
 
 func (s *Snapshot) readSlice(ctx context.Context, slice Slice, fields schema.Schema, since string, visit func([]byte) error) error {
@@ -31,18 +22,25 @@ func (s *Snapshot) readSlice(ctx context.Context, slice Slice, fields schema.Sch
 	defer f.Close()
 	var row []byte
 	for group := range f.RowGroups() {
-		cursors, err := f.Cursors(group, fields)
-		if err != nil {
-			return err
-		}
 		var written *record.Column
 		if since != "" {
 			if written, err = f.ReadFlat(group, schema.Text(schema.CommitTime)); err != nil {
 				return err
 			}
 		}
-		for i := range f.GroupRows(group) {
-			if row = record.AppendObject(row[:0], cursors); since == "" || string(written.Bytes(i)) > since {
+		wanted, end := func(i int) bool { return since == "" || string(written.Bytes(i)) > since }, f.GroupRows(group)
+		for end > 0 && !wanted(end-1) {
+			end--
+		}
+		if end == 0 {
+			continue
+		}
+		cursors, err := f.Cursors(group, fields)
+		if err != nil {
+			return err
+		}
+		for i := range end {
+			if row = record.AppendObject(row[:0], cursors); wanted(i) {
 				if err := visit(row); err != nil {
 					return err
 				}

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/storage/storagetest"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/timeline"
 )
 
@@ -105,6 +106,64 @@ func TestFollowingLogsAcrossACompaction(t *testing.T) {
 		_, got = follow(t, s, step.To)
 		require.Equal(t, []string{ride("c", 2, "")}, got)
 	})
+}
+
+// opening is a storage that notes the partitions in which it lists, reads a log, or opens a base file.
+func opening(s storage.Storage) (storage.Storage, func() []string) {
+	var calls []string
+	return storagetest.Hooked{Storage: s, Hook: func(op, name string, run func() error) error {
+		if partition, _, _ := strings.Cut(name, "/"); strings.HasPrefix(partition, "zone=") {
+			calls = append(calls, op+" "+partition)
+		}
+		return run()
+	}}, func() []string { return slices.Compact(slices.Sorted(slices.Values(calls))) }
+}
+
+func TestAStepOpensOnlyWhatChanged(t *testing.T) {
+	eachLayout(t, func(t *testing.T, version int) {
+		s := folder(t, t.TempDir())
+		w, row := newWriter(t, s, logging(version, 20)), func(zone string, v int) string { return fmt.Sprintf(`{"id":"a","v":%d,"zone":%q}`, v, zone) }
+		first := upsert(t, w, row("x", 1), row("y", 1)).Instant
+		position := upsert(t, w, row("x", 2), row("y", 2)).Instant
+		later := upsert(t, w, row("y", 3)).Instant
+		require.Equal(t, 3, logs(t, s))
+		requireCalls := func(want ...string) {
+			t.Helper()
+			noting, calls := opening(s)
+			_, got := follow(t, noting, position)
+			require.Equal(t, []string{row("y", 3)}, got)
+			require.Equal(t, want, calls())
+		}
+		requireCalls("List zone=y", "Open zone=y", "Read zone=y")
+
+		// Without the commits, as after archival, the headers of the logs tell.
+		archived, files := load(t, s), storagetest.Files(t, s)
+		for name := range files {
+			if base := path.Base(name); strings.HasPrefix(base, first) || strings.HasPrefix(base, position) {
+				require.NoError(t, s.Delete(ctx, name))
+			}
+		}
+		require.Equal(t, later, load(t, s).First())
+		requireCalls("List zone=x", "List zone=y", "Open zone=y", "Read zone=x", "Read zone=y")
+
+		i, _ := archived.Find(position)
+		require.NoError(t, s.Put(ctx, i.Path(), []byte(files[i.Path()])))
+		require.Equal(t, 2, keep(t, s, logging(version, 1)).Compacted)
+		requireCalls("List zone=y", "Open zone=y")
+	})
+}
+
+func TestAStepFindsACommitThatSparkAppendedToAnOldLog(t *testing.T) {
+	s := folder(t, t.TempDir())
+	withLogs(t, s, 6)
+	writes := load(t, s).Writes()
+	position := writes[len(writes)-1].Time
+	old, added := stats(t, s, position)[0].Path, stats(t, s, upsert(t, newWriter(t, s, zones), ride("c", 2, "")).Instant)[0].Path
+	files := storagetest.Files(t, s)
+	require.NoError(t, s.Put(ctx, old, []byte(files[old]+files[added])))
+	require.NoError(t, s.Delete(ctx, added))
+	_, got := follow(t, s, position)
+	require.Equal(t, []string{ride("c", 2, "")}, got)
 }
 
 // cleanByVersions removes a commit's base files as Hudi's KEEP_LATEST_FILE_VERSIONS does, which names no earliest commit.
