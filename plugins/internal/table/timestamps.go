@@ -60,20 +60,20 @@ func (s *settling) value(setting, ours, its, option string) string {
 
 func (s *settling) fail(err error) { s.err = cmp.Or(s.err, err) }
 
-// zone is value for a time zone. It reports whether the table records the result.
-func (s *settling) zone(setting, ours, its, option string) (zone *time.Location, recorded bool) {
+// zone is value for a time zone.
+func (s *settling) zone(setting, ours, its, option string) (zone *time.Location) {
 	if known := javaZone(its); known != nil {
 		if mine := javaZone(ours); mine == nil || mine.String() != known.String() {
 			s.value(setting, ours, its, option)
 		}
-		return known, true
+		return known
 	} else if its != "" {
 		option = fmt.Sprintf("the zone that Java takes the table's %q for, which is UTC if it does not know that name", its)
 	}
 	if zone = javaZone(s.value(setting, ours, "", option)); zone == nil && ours != "" {
 		s.fail(fmt.Errorf("%s.%s %q is not a time zone such as UTC, Asia/Kolkata or GMT+8:00", timestampsBlock, setting, ours))
 	}
-	return zone, false
+	return zone
 }
 
 var fixedZone = regexp.MustCompile(`^GMT([+-])([01]?\d|2[0-3])(?::?([0-5]\d))?$`)
@@ -188,14 +188,12 @@ func (c Timestamps) settle(p timeline.Properties, t *record.TimePaths, s *settli
 	if isText || !known {
 		hint += "for text its input.timezone or else " + AsWritten + ", and otherwise "
 	}
-	t.OutputZone, _ = s.zone("output_timezone", c.OutputZone, output, hint+"the zone of its JVM")
+	t.OutputZone = s.zone("output_timezone", c.OutputZone, output, hint+"the zone of its JVM")
 	if hint = ""; t.OutputZone != nil && slices.ContainsFunc(t.Inputs, func(p record.Pattern) bool { return !p.HasOffset() }) {
 		hint = option("timezone") + " or input.timezone; if it had neither, the zone of its JVM"
 	}
 	if isText {
-		var recorded bool
-		t.InputZone, recorded = s.zone("input_timezone", c.InputZone, input, hint)
-		t.InputZoneMayBeImplied = !recorded
+		t.InputZone, t.InputZoneMayBeImplied = s.zone("input_timezone", c.InputZone, input, hint), input == ""
 	}
 }
 

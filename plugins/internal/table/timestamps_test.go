@@ -105,6 +105,7 @@ func TestNumbersArePlacedAsHudiPlacesThem(t *testing.T) {
 func TestANullWhoseFolderCannotBeKnownIsABadRecord(t *testing.T) {
 	c := Timestamps{Type: "DATE_STRING", InputFormats: []string{"yyyyMMdd"}, OutputFormat: "yyyyMMdd", InputZone: "GMT-5", OutputZone: "UTC"}
 	require.Contains(t, place(t, c, timeTable(), schema.Type{Kind: schema.String}, "null"), record.ErrNullTime.Error())
+	require.Equal(t, "19691231", place(t, c, timeTable("input.timezone=EST"), schema.Type{Kind: schema.String}, "null"))
 	c.InputZone = "UTC"
 	require.Equal(t, "19700101", place(t, c, timeTable(), schema.Type{Kind: schema.String}, "null"))
 }
