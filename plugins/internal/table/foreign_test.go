@@ -96,6 +96,7 @@ func TestARunningClusteringIsLeftAlone(t *testing.T) {
 
 		requireStopped(t, s, w, microbatch(record.Upsert, ride("e", 1, ""), ride("a", 3, ""), "bad"), "pending clustering "+i.Time)
 		requireStopped(t, s, w, microbatch(record.Delete, ride("c", 1, "")), "run_clustering")
+		requireStopped(t, s, w, microbatch(record.Upsert, ride("b", 2, "back")), "run_clustering")
 		upsert(t, w, `{"id":"e","v":1,"zone":"s","n":1}`)
 		requireStopped(t, s, w, microbatch(record.Upsert, `{"id":"e","v":1,"zone":"s","n":1.5}`), "a wider column")
 	})
@@ -209,5 +210,17 @@ func TestALogThatCannotBeReadLeavesTheTableUnchanged(t *testing.T) {
 		untouched := content(t, s)
 		compact(0)
 		require.Equal(t, untouched, content(t, s))
+
+		// That plan holds up neither the other groups nor the rest of upkeep.
+		upsert(t, w, elsewhere)
+		expired := false
+		w = newWriter(t, storagetest.Hooked{Storage: s, Hook: func(op, _ string, run func() error) error {
+			if op == "Expire" {
+				expired = true
+			}
+			return run()
+		}}, logging(6, 1))
+		compact(1)
+		require.True(t, expired)
 	}
 }

@@ -45,7 +45,7 @@ func (c Compaction) Overdue(s snapshot.Slice) bool {
 
 // compact runs what is planned, then plans and runs what is due. It counts the file groups merged.
 func (k *Keeper) compact(ctx context.Context, t *timeline.Timeline) (int, error) {
-	before, err := k.runPlans(ctx, t)
+	before, refusal, err := k.runPlans(ctx, t)
 	if err != nil {
 		return before, err
 	}
@@ -56,7 +56,7 @@ func (k *Keeper) compact(ctx context.Context, t *timeline.Timeline) (int, error)
 	}
 	due, err := k.survey(ctx, t)
 	if err != nil || len(due.partitions) == 0 {
-		return before, cmp.Or(err, due.refusal)
+		return before, cmp.Or(err, refusal, due.refusal)
 	}
 	if err := k.Hold(ctx, func(ctx context.Context, h *commit.Held) error { return k.schedule(ctx, h, due) }); err != nil {
 		return before, err
@@ -64,8 +64,8 @@ func (k *Keeper) compact(ctx context.Context, t *timeline.Timeline) (int, error)
 	if t, err = timeline.LoadUnlocked(ctx, k.Store, t.Properties); err != nil {
 		return before, err
 	}
-	after, err := k.runPlans(ctx, t)
-	return before + after, cmp.Or(err, due.refusal)
+	after, refusal, err := k.runPlans(ctx, t)
+	return before + after, cmp.Or(err, refusal, due.refusal)
 }
 
 // backlog is where file groups are due.
@@ -167,20 +167,24 @@ func mergeOf(s snapshot.Slice) timeline.Merge {
 	return m
 }
 
-func (k *Keeper) runPlans(ctx context.Context, t *timeline.Timeline) (merged int, err error) {
+// runPlans goes past a plan with a log that cannot be read, and gives that as the refusal.
+func (k *Keeper) runPlans(ctx context.Context, t *timeline.Timeline) (merged int, refusal, err error) {
 	for _, i := range t.Compactions() {
 		if k.Compaction.ScheduleOnly {
 			break
 		}
-		if err := k.checkPlan(ctx, t, i); err != nil {
-			return merged, err
+		if err := k.checkPlan(ctx, t, i); fault.IsPermanent(err) {
+			refusal = err
+			continue
+		} else if err != nil {
+			return merged, nil, err
 		}
 		n, err := k.runPlan(ctx, i)
 		if merged += n; err != nil {
-			return merged, err
+			return merged, nil, err
 		}
 	}
-	return merged, nil
+	return merged, refusal, nil
 }
 
 // checkPlan leaves a plan as Spark made it if we could not finish it.

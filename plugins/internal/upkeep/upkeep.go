@@ -59,18 +59,18 @@ func (k *Keeper) Run(ctx context.Context) (r Report, err error) {
 	if r.Archived, err = k.archive(ctx, t); err != nil {
 		return r, fmt.Errorf("archiving: %w", err)
 	}
-	if p.MergeOnRead() {
+	if time.Since(k.expired) > expiryPeriod {
+		k.expired = time.Now()
+		if err := k.Store.Expire(ctx, time.Now().Add(-abandonedAfter)); err != nil {
+			return r, fmt.Errorf("expiring abandoned uploads: %w", err)
+		}
+	}
+	if p.MergeOnRead() { // last, since a log that cannot be read fails it every time
 		if t, err = timeline.LoadUnlocked(ctx, k.Store, p); err == nil {
 			r.Compacted, err = k.compact(ctx, t)
 		}
 		if err != nil {
 			return r, fmt.Errorf("compacting: %w", err)
-		}
-	}
-	if time.Since(k.expired) > expiryPeriod {
-		k.expired = time.Now()
-		if err := k.Store.Expire(ctx, time.Now().Add(-abandonedAfter)); err != nil {
-			return r, fmt.Errorf("expiring abandoned uploads: %w", err)
 		}
 	}
 	return r, nil
