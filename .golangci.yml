@@ -220,7 +220,7 @@ linters:
             - pkg: github.com/hudiconnect/hudi-connect/plugins/internal/position
               desc: imports point down the layers
         leaves:
-          files: ["**/plugins/internal/{halt,fault}/**", "!$test"]
+          files: ["**/plugins/internal/{halt,fault,budget}/**", "!$test"]
           deny:
             - pkg: github.com/hudiconnect/hudi-connect/plugins/internal/
-              desc: halt and fault import no other layer
+              desc: halt, fault and budget import no other layer

@@ -8,6 +8,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	ucli "github.com/urfave/cli/v2"
 
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/halt"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/position"
 )
@@ -32,8 +33,10 @@ func Run(ctx context.Context, options ...service.CLIOptFunc) (int, error) {
 			if res = conf.Resources(); !streams {
 				halt.Handle(res, stop)
 			}
+			go paceCollector(ctx, budget.Of(res))
 			// A config that cannot be looked through is one of unknown shape.
 			if shape, err := shapeOf(conf); err == nil && whole || shape.Obstacle != "" {
+				shape.Direct = shape.Direct && whole
 				res.SetGeneric(position.ShapeKey{}, shape)
 			}
 			return nil

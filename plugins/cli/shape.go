@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -67,7 +68,37 @@ func shapeOf(conf *service.ParsedConfig) (shape position.Shape, err error) {
 		shape.Obstacle = cmp.Or(shape.Obstacle, obstacle)
 	}
 	visit("", config)
+	shape.Direct = shape.Obstacle == "" && isDirect(config)
 	return shape, err
+}
+
+// isDirect reports whether a config is a `kafka` input and a `hudi` output, with nothing that looks at a message or waits for more.
+func isDirect(config any) bool {
+	var c struct {
+		Input struct {
+			Processors []yaml.Node
+			Kafka      *struct {
+				Batching          struct{ Processors []yaml.Node }
+				ExtractTracingMap string `yaml:"extract_tracing_map"`
+			}
+		}
+		Pipeline struct{ Processors []yaml.Node }
+		Output   struct {
+			Processors []yaml.Node
+			Hudi       *struct {
+				Path, Table, Operation string
+				OnBadRecord            string `yaml:"on_bad_record"`
+				Batching               yaml.Node
+			}
+		}
+	}
+	text, err := yaml.Marshal(config)
+	if err != nil || yaml.Unmarshal(text, &c) != nil || c.Input.Kafka == nil || c.Output.Hudi == nil {
+		return false
+	}
+	in, out := c.Input.Kafka, c.Output.Hudi
+	return len(c.Input.Processors)+len(in.Batching.Processors)+len(c.Pipeline.Processors)+len(c.Output.Processors) == 0 &&
+		in.ExtractTracingMap == "" && out.Batching.IsZero() && out.OnBadRecord != "reject" && !strings.Contains(out.Path+out.Table+out.Operation, "${!")
 }
 
 // seesWholeConfig reports whether the main file is all of the pipeline, for all of the run.

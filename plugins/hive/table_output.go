@@ -7,6 +7,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/fault"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/fields"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/hivetable"
@@ -57,7 +58,7 @@ output:
 func init() {
 	service.MustRegisterBatchOutput("hive_table", tableOutputSpec(),
 		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
-			policy, err := fields.Batching(conf)
+			policy, err := fields.Batching(conf, budget.New(budget.Default))
 			if err != nil {
 				return nil, policy, 0, err
 			}

@@ -29,8 +29,8 @@ type outputPlace struct {
 // The outputs of one process that can reach one table under one name are numbered as Benthos builds them.
 func claimOffsets(res *service.Resources, root, id string) (offsets table.Offsets, release func()) {
 	offsets.ID = id
-	if shape, known := res.GetGeneric(position.ShapeKey{}); known {
-		offsets.Off = shape.(position.Shape).Obstacle
+	if shape, known := position.ShapeOf(res); known {
+		offsets.Off = shape.Obstacle
 	} else if id == "" {
 		offsets.Off = "not all of the pipeline's processors can be seen; if none merges messages, set " + fieldCheckpointID
 	}

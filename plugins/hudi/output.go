@@ -10,6 +10,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/fields"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/lock"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/position"
@@ -25,6 +26,7 @@ const (
 	fieldTableVersion  = "table_version"
 	fieldMetadataTable = "metadata_table"
 	fieldFileSize      = "file_size"
+	fieldMemoryLimit   = "memory_limit"
 	fieldCheckpointID  = "checkpoint_id"
 	fieldRetention     = "retention"
 	fieldPeriod        = "period"
@@ -87,6 +89,9 @@ func outputSpec() *service.ConfigSpec {
 			).Description("When the logs of a merge-on-read table are merged into base files.").Advanced(),
 			service.NewStringField(fieldFileSize).Description("The size at which a base file takes no more new rows.").Default("120MB").Advanced(),
 			fields.CompressionField(),
+			service.NewStringField(fieldMemoryLimit).
+				Description("What the batches, key index and buffers of all the output's tables may take together. The default is 1GiB.").
+				Examples("512MiB", "4GiB").Optional().Advanced(),
 			service.NewObjectField(fieldRetention,
 				service.NewDurationField(fieldPeriod).Description("How long a version stays readable after a commit has replaced it.").Default("15m"),
 				service.NewIntField(fieldCommits).Description("How many of the newest commits stay readable, however old.").Default(10),
@@ -120,13 +125,17 @@ output:
 func init() {
 	service.MustRegisterBatchOutput("hudi", outputSpec(),
 		func(conf *service.ParsedConfig, res *service.Resources) (out service.BatchOutput, policy service.BatchPolicy, inFlight int, err error) {
-			if onBad, _ := conf.FieldString(fieldOnBadRecord); onBad != badReject {
-				policy, err = fields.Batching(conf)
-			} else if fields.BatchingSet(conf) {
+			memory, err := readMemory(conf)
+			onBad, _ := conf.FieldString(fieldOnBadRecord)
+			switch shape, _ := position.ShapeOf(res); {
+			case err != nil:
+			case onBad == badReject && fields.BatchingSet(conf):
 				err = errors.New(rejectWithBatching)
+			case onBad != badReject && !shape.Direct:
+				policy, err = fields.Batching(conf, memory.Budget)
 			}
 			if err == nil {
-				out, err = newOutput(conf, res)
+				out, err = newOutput(conf, res, memory)
 			}
 			return out, policy, 1, err // more in flight would reorder
 		})
@@ -140,15 +149,28 @@ type output struct {
 	messages *converter
 	tables   *tables
 	rejects  *fields.Reporter
+	sent     *service.MetricCounter // Benthos's own
 	// lastRejection tells a rejected message that comes back from a new one.
 	lastRejection string
 	warned        sync.Once
+	leave         func()
 }
 
-func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, error) {
+func readMemory(conf *service.ParsedConfig) (*table.Memory, error) {
+	if !conf.Contains(fieldMemoryLimit) {
+		return table.NewMemory(budget.Default), nil
+	}
+	r := &fields.Reader{Conf: conf}
+	memory := table.NewMemory(r.Size(fieldMemoryLimit, budget.Least))
+	memory.Stated = true
+	return memory, r.Err
+}
+
+func newOutput(conf *service.ParsedConfig, res *service.Resources, memory *table.Memory) (*output, error) {
 	r := &fields.Reader{Conf: conf}
 	config, messages := readRowFields(r)
 	config.FileSize, config.Compression, config.Lease = r.Size(fieldFileSize, 10_000), r.Compression(), lock.DefaultTerm
+	config.Memory = memory
 	config.Reject, config.MaxBadRun = r.String(fieldOnBadRecord) == badReject, r.MaxBadRun()
 	config.Retention.Period = fields.Read(r, (*service.ParsedConfig).FieldDuration, fieldRetention, fieldPeriod)
 	config.Retention.Commits = fields.Read(r, (*service.ParsedConfig).FieldInt, fieldRetention, fieldCommits)
@@ -169,8 +191,9 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 	if err != nil {
 		return nil, err
 	}
-	o := &output{res: res, messages: messages, tables: tables, rejects: fields.NewReporter(res)}
-	if shape, known := res.GetGeneric(position.ShapeKey{}); known && shape.(position.Shape).Kafka {
+	o := &output{res: res, messages: messages, tables: tables, rejects: fields.NewReporter(res), leave: budget.Of(res).Add(memory.Budget)}
+	o.sent = res.Metrics().NewCounter("output_sent")
+	if shape, _ := position.ShapeOf(res); shape.Kafka {
 		o.warnAtLeastOnce(tables.config.Offsets.Off)
 	}
 	return o, nil
@@ -197,6 +220,7 @@ func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) err
 	if err := running.Wait(); err != nil {
 		return err
 	}
+	o.sent.Incr(int64(len(messages) - len(batch))) // the rest of a parcel
 	o.tables.closeIdle(ctx)
 	if !o.tables.config.Reject {
 		return nil
@@ -247,5 +271,6 @@ func (o *output) reject(batch service.MessageBatch, bad []quarantine.Record) err
 
 func (o *output) Close(ctx context.Context) error {
 	o.tables.close(ctx)
+	o.leave()
 	return nil
 }

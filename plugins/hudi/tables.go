@@ -242,6 +242,7 @@ func (t *tables) closeAllBut(ctx context.Context, keep int) {
 		for _, s := range t.byPath[path].syncs {
 			closing.Go(func() { s.Close(ctx) })
 		}
+		t.byPath[path].writer.Close()
 		keeper := t.byPath[path].upkeep
 		closing.Go(func() { keeper.Close(ctx) })
 		delete(t.byPath, path)

@@ -8,12 +8,12 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 )
 
 const (
 	defaultPeriod = time.Second
-	// memoryBound caps a microbatch whose size the user has not capped.
-	memoryBound = 128 << 20
 	// recordOverhead is about what a message and its metadata take in memory
 	// beside the record's own bytes. Counting it bounds tiny records too.
 	recordOverhead = 700
@@ -45,6 +45,8 @@ type gatherer struct {
 	settings batchingSettings
 	builder  *messageBuilder
 	checker  *service.Batcher // evaluates settings.check; nil without one
+	budgets  *budget.Process
+	memory   *budget.Budget // the least of them, as of the latest records
 
 	queue []entry
 	since time.Time // when the period began; zero until there is a record
@@ -62,7 +64,7 @@ func newGatherer(settings batchingSettings, multiHeader bool, res *service.Resou
 	if settings.count == 0 && settings.payloadBytes == 0 && settings.period == 0 && settings.check == "" {
 		settings.period = defaultPeriod
 	}
-	g := &gatherer{settings: settings, builder: &messageBuilder{multiHeader: multiHeader}}
+	g := &gatherer{settings: settings, builder: &messageBuilder{multiHeader: multiHeader}, budgets: budget.Of(res)}
 	if settings.check == "" {
 		return g, nil
 	}
@@ -73,6 +75,7 @@ func newGatherer(settings batchingSettings, multiHeader bool, res *service.Resou
 }
 
 func (g *gatherer) add(c *claim, highWatermark int64, records []*kgo.Record) {
+	g.memory = g.budgets.Least()
 	for _, record := range records {
 		g.queue = append(g.queue, entry{record: record, claim: c, highWatermark: highWatermark})
 	}
@@ -101,7 +104,7 @@ func (g *gatherer) admit(e entry) {
 		payloadBound = math.MaxInt
 	}
 	// A record that is over a bound by itself goes alone.
-	if t.messages > 0 && (t.payload+payload > payloadBound || t.memory+memory > memoryBound) {
+	if t.messages > 0 && (t.payload+payload > payloadBound || t.memory+memory > int(g.memory.Batch())) {
 		t.closed = true
 		return
 	}
@@ -113,7 +116,7 @@ func (g *gatherer) admit(e entry) {
 	}
 
 	switch {
-	case t.payload >= payloadBound || t.memory >= memoryBound:
+	case t.payload >= payloadBound || t.memory >= int(g.memory.Batch()):
 		t.closed = true
 	case e.isControl():
 	case t.messages == limit.count, g.checker != nil && g.checker.Add(g.builder.build(e, nil)):
@@ -121,19 +124,21 @@ func (g *gatherer) admit(e entry) {
 	}
 }
 
-// weigh returns what e counts for against the user's bound and against
-// memoryBound. The user's bound replaces memoryBound, except for records without
-// a payload, which it would let in without end.
+// weigh returns what e counts for against the user's bound and against the
+// budget. The user's bound replaces a budget that they did not state, except for
+// records without a payload, which it would let in without end.
 func (g *gatherer) weigh(e entry) (payload, memory int) {
 	r := e.record
 	if g.settings.payloadBytes > 0 && len(r.Value) > 0 && !e.isControl() {
-		return len(r.Value), 0
+		if payload = len(r.Value); !g.memory.Stated {
+			return payload, 0
+		}
 	}
 	memory = recordOverhead + len(r.Key) + len(r.Value)
 	for _, h := range r.Headers {
 		memory += len(h.Key) + len(h.Value)
 	}
-	return 0, memory
+	return payload, memory
 }
 
 // closed reports whether the next microbatch can take no more.

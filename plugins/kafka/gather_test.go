@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"pgregory.net/rapid"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 )
 
 func TestMicrobatchIsAlwaysBoundedInBytes(t *testing.T) {
@@ -39,6 +41,18 @@ func TestMicrobatchIsAlwaysBoundedInBytes(t *testing.T) {
 			assert.True(t, m.full)
 		})
 	}
+}
+
+func TestTheSmallestStatedMemoryLimitHoldsBesideByteSize(t *testing.T) {
+	t.Parallel()
+	res, small := service.MockResources(), budget.New(256<<20)
+	small.Stated = true
+	g, err := newGatherer(batchingSettings{payloadBytes: 200 << 20}, false, res)
+	require.NoError(t, err)
+	budget.Of(res).Add(budget.New(budget.Default))
+	budget.Of(res).Add(small)
+	g.add(&claim{}, 0, slices.Repeat([]*kgo.Record{{Value: make([]byte, 1<<20)}}, 300))
+	assert.Len(t, g.take().pending, 31)
 }
 
 func TestPeriodRunsFromTheFirstRecord(t *testing.T) {

@@ -56,7 +56,7 @@ input:
 				Description("The group that stores the offsets and shares out the partitions. Without one, every run starts afresh.").
 				Default(""),
 			service.NewBatchPolicyField(fieldBatching).
-				Description("What closes a microbatch. `count` and `byte_size` are caps, and `period` runs from the microbatch's first record. With no trigger set, the period is 1s. Without `byte_size`, a microbatch is capped at about 128 MiB of memory."),
+				Description("What closes a microbatch. `count` and `byte_size` are caps, and `period` runs from the microbatch's first record. With no trigger set, the period is 1s. A microbatch is also capped at an eighth of a `hudi` output's `memory_limit`; without that field, at about 128 MiB of memory unless `byte_size` is set."),
 			service.NewBoolField(fieldStartFromOldest).
 				Description("Whether a partition without a stored offset is read from its oldest record, or else from its end.").
 				Default(true).Advanced(),

@@ -10,6 +10,7 @@ import (
 	"github.com/cenkalti/backoff/v4"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	shared "github.com/hudiconnect/hudi-connect/plugins/internal/fields"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/position"
 )
 
@@ -79,7 +80,10 @@ func (m *microbatch) dropReleased() {
 // messages returns what to send, which may be nothing.
 func (m *microbatch) messages(ctx context.Context, builder *messageBuilder, processors *service.Batcher) (service.MessageBatch, error) {
 	var batch service.MessageBatch
-	if processors == nil {
+	if m.reader.direct && len(m.pending) > 0 {
+		m.reader.received.Incr(int64(len(m.pending) - 1)) // Benthos counts the one that carries them
+		return shared.Pack(m), nil
+	} else if processors == nil {
 		batch = builder.buildAll(m.pending, m)
 	} else {
 		if err := m.process(ctx, builder, processors); err != nil {
@@ -98,6 +102,19 @@ func (m *microbatch) messages(ctx context.Context, builder *messageBuilder, proc
 		batch[len(batch)-1].MetaSetMut(position.MetaMicrobatch, reason)
 	}
 	return batch, nil
+}
+
+// Len implements fields.Parcel.
+func (m *microbatch) Len() int { return len(m.pending) }
+
+// Record implements fields.Parcel.
+func (m *microbatch) Record(i int) ([]byte, position.Position) {
+	return m.pending[i].record.Value, m.pending[i].position(m)
+}
+
+// Message implements fields.Parcel.
+func (m *microbatch) Message(i int) *service.Message {
+	return (&messageBuilder{multiHeader: m.reader.settings.multiHeader}).build(m.pending[i], m)
 }
 
 func (m *microbatch) process(ctx context.Context, builder *messageBuilder, processors *service.Batcher) error {

@@ -51,6 +51,9 @@ type reader struct {
 	warnings   *warnings
 	builder    *messageBuilder
 	processors *service.Batcher // nil without batching processors
+	// direct sends each microbatch as a parcel, whose records it adds to Benthos's count.
+	direct   bool
+	received *service.MetricCounter
 
 	// Set by Connect.
 	client      *kgo.Client
@@ -73,7 +76,10 @@ type reader struct {
 }
 
 func newReader(settings readerSettings, res *service.Resources) (*reader, error) {
+	shape, _ := position.ShapeOf(res)
 	r := &reader{
+		direct:   shape.Direct,
+		received: res.Metrics().NewCounter("input_received"),
 		settings: settings,
 		res:      res,
 		log:      res.Logger(),

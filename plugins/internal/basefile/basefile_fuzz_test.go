@@ -11,6 +11,7 @@ import (
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/fault"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/record"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/schema"
 )
 
 func FuzzDecodeBloom(f *testing.F) {
@@ -24,7 +25,9 @@ func FuzzDecodeBloom(f *testing.F) {
 		}
 		require.Equal(t, b, decodeBloom(b.encode()))
 		if b.hashes <= 1000 { // more is only slow
-			b.add(key)
+			keys := record.NewFlat(schema.Text(""), 1)
+			keys.AppendBytes(key)
+			b.add(keys, 0)
 			require.True(t, b.MayHold(key))
 		}
 	})

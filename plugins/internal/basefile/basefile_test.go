@@ -140,15 +140,18 @@ func TestARewriteKeepsUntouchedRowsAndCoversAllKeys(t *testing.T) {
 	require.False(t, bloom.MayHold([]byte("absent")))
 }
 
-func TestAFullBloomIsRebuiltWithTheOldKeys(t *testing.T) {
+func TestAFullBloomGainsRowsAndIsThenRebuiltWithTheOldKeys(t *testing.T) {
 	s := folder(t, t.TempDir())
-	b, all := rides(0, bloomMinKeys, "")
-	first := save(t, s, Version{Batch: b, Inserts: all, Instant: "1"})
-	b, all = rides(bloomMinKeys, bloomMinKeys+1, "")
-	bloom := save(t, s, Version{Old: first, Batch: b, Inserts: all, Instant: "2"}).Bloom()
-	require.Greater(t, bloom.bits, first.Bloom().bits)
-	for i := range bloomMinKeys + 1 {
-		require.True(t, bloom.MayHold(fmt.Appendf(nil, "k%06d", i)))
+	var f *File
+	for n, want := range []struct{ rows, capacity int }{{1, 256}, {2, 256}, {3, 256}, {4, 256}, {1, 1024}} {
+		b, rows := rides(200*n, 200*(n+1), "")
+		f = save(t, s, Version{Old: f, Batch: b, Inserts: rows, Instant: fmt.Sprint(n)})
+		bloom := f.Bloom()
+		require.Len(t, bloom.rows, want.rows)
+		require.EqualValues(t, want.capacity, bloom.capacity)
+		for i := range 200 * (n + 1) {
+			require.True(t, bloom.MayHold(fmt.Appendf(nil, "k%06d", i)))
+		}
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/record"
 )
 
 // Bloom is Hudi's DYNAMIC_V0 filter of a file's record keys.
@@ -25,6 +27,8 @@ const (
 	bloomMaxBits    = 1 << 23
 	bloomMinKeys    = 256
 	bloomHeaderSize = 13
+	bloomMaxRows    = 4
+	bloomRun        = 128
 )
 
 // newBloom returns a filter with room for at least keys keys.
@@ -38,17 +42,43 @@ func newBloom(keys int) *Bloom {
 	}
 }
 
-// hasRoom reports whether n more keys fit.
-func (b *Bloom) hasRoom(n int) bool { return int(b.keys)+n <= int(b.capacity) }
-
-func (b *Bloom) add(key []byte) {
-	row, hash := b.rows[len(b.rows)-1], int32(0)
-	for range b.hashes {
-		hash = murmur(key, hash)
-		bit := b.position(hash)
-		row[bit>>3] |= 1 << (bit & 7)
+// makeRoom reports whether n more keys fit, in a further row if need be. A reader
+// tries each row, so a filter that would need many is better made anew.
+func (b *Bloom) makeRoom(n int) bool {
+	if int(b.keys)+n <= int(b.capacity) {
+		return true
+	} else if rows := len(b.rows) + 1; n > int(b.capacity) || rows > bloomMaxRows || rows*int(b.bits) > bloomMaxBits {
+		return false
 	}
-	b.keys++
+	b.rows, b.keys = append(b.rows, make([]byte, len(b.rows[0]))), 0
+	return true
+}
+
+// add takes in the keys from one entry on. Each of a key's hashes waits for the one before,
+// so it goes through a run of keys once for each hash, and the processor works on several at once.
+func (b *Bloom) add(keys *record.Column, from int) {
+	row := b.rows[len(b.rows)-1]
+	b.keys += int32(keys.Len() - from)
+	var words []uint32
+	for ; from < keys.Len(); from += bloomRun {
+		var hashes [bloomRun]int32
+		var ends [bloomRun + 1]int
+		n := min(bloomRun, keys.Len()-from)
+		words = words[:0]
+		for i := range n {
+			words = appendMixed(words, keys.Bytes(from+i))
+			ends[i+1] = len(words)
+		}
+		for range b.hashes {
+			for i := range n {
+				hashes[i] = murmurMixed(words[ends[i]:ends[i+1]], hashes[i])
+			}
+			for _, hash := range hashes[:n] {
+				bit := b.position(hash)
+				row[bit>>3] |= 1 << (bit & 7)
+			}
+		}
+	}
 }
 
 // MayHold is false only for a key that the file does not hold.
@@ -75,19 +105,33 @@ func (b *Bloom) position(hash int32) int32 {
 // murmur is MurmurHash2 as Hadoop has it: it takes the last bytes in the opposite
 // order to the reference, and as signed.
 func murmur(key []byte, seed int32) int32 {
-	const m = 0x5bd1e995
-	h := uint32(seed) ^ uint32(len(key))
-	for ; len(key) >= 4; key = key[4:] {
-		k := binary.LittleEndian.Uint32(key) * m
-		h = h*m ^ (k^k>>24)*m
+	return murmurMixed(appendMixed(make([]uint32, 0, 32), key), seed)
+}
+
+const murmurFactor = 0x5bd1e995
+
+// appendMixed does the part of murmur that is the same for every seed. It adds the key's length, its last bytes, and its words.
+func appendMixed(dst []uint32, key []byte) []uint32 {
+	var last uint32
+	for _, b := range key[len(key)&^3:] {
+		last = last<<8 ^ uint32(int8(b))
 	}
-	if len(key) > 0 {
-		for i, b := range key {
-			h ^= uint32(int8(b)) << (8 * (len(key) - 1 - i))
-		}
-		h *= m
+	for dst = append(dst, uint32(len(key)), last); len(key) >= 4; key = key[4:] {
+		k := binary.LittleEndian.Uint32(key) * murmurFactor
+		dst = append(dst, (k^k>>24)*murmurFactor)
 	}
-	h = (h ^ h>>13) * m
+	return dst
+}
+
+func murmurMixed(mixed []uint32, seed int32) int32 {
+	h := uint32(seed) ^ mixed[0]
+	for _, k := range mixed[2:] {
+		h = h*murmurFactor ^ k
+	}
+	if mixed[0]&3 != 0 {
+		h = (h ^ mixed[1]) * murmurFactor
+	}
+	h = (h ^ h>>13) * murmurFactor
 	return int32(h ^ h>>15)
 }
 

@@ -15,16 +15,15 @@ import (
 
 var errNanoseconds = errors.New("it holds a time finer than a microsecond")
 
-// readChunk decodes a column chunk, whose stored form is n.
-func readChunk(chunk parquet.ColumnChunk, n node, leaf schema.Leaf) (*record.Column, error) {
+// readChunk adds a column chunk, whose stored form is n, to out. With indexed, out gets
+// the indexes into the dictionary, which all pages must then use.
+func readChunk(chunk parquet.ColumnChunk, n node, leaf schema.Leaf, out *record.Column, indexed bool) (dictionary *record.Column, err error) {
 	pages := chunk.Pages()
 	defer func() { _ = pages.Close() }()
-	out := record.NewColumn(leaf, int(min(chunk.NumValues(), maxGroupRows)))
-	var dictionary *record.Column
 	for {
 		page, err := pages.ReadPage()
 		if errors.Is(err, io.EOF) {
-			return out, nil
+			return dictionary, nil
 		} else if err != nil {
 			return nil, err
 		}
@@ -38,9 +37,16 @@ func readChunk(chunk parquet.ColumnChunk, n node, leaf schema.Leaf) (*record.Col
 			out.AppendRepetition(page.RepetitionLevels()...)
 		}
 		values, count, levels := page.Data(), int(page.NumValues()), page.DefinitionLevels()
-		if page.Dictionary() == nil {
+		if page.NumNulls() == 0 {
+			levels = nil
+		}
+		switch {
+		case page.Dictionary() == nil:
 			err = appendPlain(out, n, values, count, levels)
-		} else {
+		case indexed:
+			indexes := values.Int32()
+			spread(out, count, levels, func(i int) { out.AppendNum(int64(indexes[i])) })
+		default:
 			indexes := values.Int32()
 			spread(out, count, levels, func(i int) { out.AppendValue(dictionary, int(indexes[i])) })
 		}
@@ -111,6 +117,10 @@ func appendPlain(out *record.Column, n node, values encoding.Values, count int, 
 		value = func(i int) { appendBytes(data[i*size : (i+1)*size]) }
 	default:
 		data, offsets := values.Data()
+		if len(levels) == 0 && count > 0 && out.Type.Kind != schema.Decimal {
+			out.AppendTexts(data, offsets[:count+1])
+			return nil
+		}
 		value = func(i int) { appendBytes(data[offsets[i]:offsets[i+1]]) }
 	}
 	spread(out, count, levels, value)

@@ -2,11 +2,14 @@ package basefile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"hash/crc32"
 	"math"
 	"math/bits"
+	"sort"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -17,9 +20,8 @@ import (
 )
 
 const (
-	pageRows       = 20_000
-	pageBytes      = 1 << 20
-	dictionarySize = 1 << 20
+	pageRows  = 8 << 10
+	pageBytes = 1 << 20
 	// maxBoundSize is the longest string that goes in a chunk's statistics.
 	maxBoundSize = 256
 )
@@ -36,26 +38,30 @@ type encoder struct {
 
 	page, scratch, compressed []byte
 	indexes                   []int32
+	dictionary                dictionary
 }
 
-func (e *encoder) begin(c *record.Column, rows int) {
+// begin starts a chunk of entries, of which nulls have no value. Its statistics are those of values.
+func (e *encoder) begin(values *record.Column, entries, nulls int) {
 	e.chunk, e.err = e.chunk[:0], nil
 	e.meta = format.ColumnMetaData{
-		Type: physical(c.Type), Codec: e.codec, NumValues: int64(rows),
-		Encoding: []format.Encoding{format.RLE, format.Plain}, Statistics: statistics(c),
+		Type: physical(values.Type), Codec: e.codec, NumValues: int64(entries),
+		Encoding: []format.Encoding{format.RLE, format.Plain}, Statistics: statistics(values),
 	}
+	e.meta.Statistics.NullCount = int64(nulls)
 }
 
 // column encodes c. Offsets in the metadata count from the chunk's start.
-func (e *encoder) column(c *record.Column) {
-	e.begin(c, c.Len())
-	distinct := e.index(c)
-	if distinct != nil {
+func (e *encoder) column(c *record.Column) { e.pages(c, e.index(c)) }
+
+// pages encodes the levels of c, with its values or else with e.indexes into distinct.
+func (e *encoder) pages(c, distinct *record.Column) {
+	if e.begin(cmp.Or(distinct, c), c.Len(), c.Nulls()); distinct != nil {
 		e.dictionaryPage(distinct)
 	}
 	indexes := e.indexes
 	for from := 0; from < c.Len(); {
-		to, values := pageEnd(c, from)
+		to := pageEnd(c, from)
 		if e.page = e.page[:0]; c.MaxRep > 0 {
 			e.levels(c.MaxRep, c.Rep[from:to])
 		}
@@ -66,6 +72,7 @@ func (e *encoder) column(c *record.Column) {
 			e.page = appendPlainValues(e.page, c, from, to)
 			e.dataPage(to-from, format.Plain)
 		} else {
+			values := bytes.Count(c.Def[from:to], []byte{c.MaxDef})
 			e.dictionaryIndexes(indexes[:values])
 			e.dataPage(to-from, format.RLEDictionary)
 			indexes = indexes[values:]
@@ -77,67 +84,29 @@ func (e *encoder) column(c *record.Column) {
 // constant encodes rows copies of the one value in c, in time that does not
 // depend on rows.
 func (e *encoder) constant(c *record.Column, rows int) {
-	e.begin(c, rows)
+	e.begin(c, rows, 0)
 	e.dictionaryPage(c)
-	run := binary.AppendUvarint(nil, uint64(rows)<<1)
-	e.page = binary.LittleEndian.AppendUint32(e.page[:0], uint32(len(run)+1))
-	e.page = append(append(e.page, run...), c.MaxDef)
-	e.page = append(append(append(e.page, 1), run...), 0) // one bit wide, all zero
+	e.page = appendNoNulls(e.page[:0], rows)
+	e.page = append(binary.AppendUvarint(append(e.page, 1), uint64(rows)<<1), 0) // one bit wide, all zero
 	e.dataPage(rows, format.RLEDictionary)
 }
 
-// pageEnd returns where the page that starts at from ends, between two rows, and its number of values.
-func pageEnd(c *record.Column, from int) (to, values int) {
-	size, holdsBytes := 0, c.HoldsBytes()
-	for to = from; to < c.Len() && (to-from < pageRows && size < pageBytes || c.MaxRep > 0 && c.Rep[to] > 0); to++ {
-		if !c.Null(to) {
-			if values++; holdsBytes {
-				size += len(c.Bytes(to))
-			}
-		}
-	}
-	return to, values
+// appendNoNulls writes the levels of a flat, nullable column that has a value in every row.
+func appendNoNulls(dst []byte, rows int) []byte {
+	run := append(binary.AppendUvarint(nil, uint64(rows)<<1), 1)
+	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(run))), run...)
 }
 
-// index fills e.indexes and returns c's distinct values, or nil if a dictionary
-// would not pay.
-func (e *encoder) index(c *record.Column) *record.Column {
-	const sample = 1024
-	if c.Type.Kind == schema.Boolean || c.Type.Kind == schema.Decimal {
-		return nil
+// pageEnd returns where the page that starts at from ends, between two rows.
+func pageEnd(c *record.Column, from int) int {
+	to := min(from+pageRows, c.Len())
+	if c.HoldsBytes() {
+		to = min(to, from+1+sort.Search(to-from, func(n int) bool { return c.BytesIn(from, from+n+1) >= pageBytes }))
 	}
-	e.indexes = e.indexes[:0]
-	distinct, holdsBytes := record.NewColumn(c.Leaf, 0), c.HoldsBytes()
-	texts, nums := map[string]int32{}, map[int64]int32{}
-	var at int32
-	for i := range c.Len() {
-		if c.Null(i) {
-			continue
-		}
-		seen := true
-		if !holdsBytes {
-			at, seen = nums[c.Num(i)]
-		} else if distinct.Len() == 0 || !bytes.Equal(c.Bytes(i), distinct.Bytes(int(at))) {
-			at, seen = texts[string(c.Bytes(i))]
-		}
-		if !seen {
-			if at = int32(distinct.Len()); holdsBytes {
-				texts[string(c.Bytes(i))] = at
-			} else {
-				nums[c.Num(i)] = at
-			}
-			distinct.AppendValue(c, i)
-			unique := at >= sample && int(at)*20 > len(e.indexes)*19
-			if unique || int(at) > c.Len()/2 || distinct.Size() > dictionarySize {
-				return nil
-			}
-		}
-		e.indexes = append(e.indexes, at)
+	for c.MaxRep > 0 && to < c.Len() && c.Rep[to] > 0 {
+		to++
 	}
-	if distinct.Len() == 0 {
-		return nil
-	}
-	return distinct
+	return to
 }
 
 func (e *encoder) dictionaryPage(distinct *record.Column) {
@@ -172,8 +141,12 @@ func (e *encoder) dataPage(entries int, encoding format.Encoding) {
 
 func (e *encoder) finishPage(header format.PageHeader) {
 	var err error
-	e.compressed, err = parquet.LookupCompressionCodec(e.codec).Encode(e.compressed[:0], e.page)
-	e.fail(err)
+	if e.codec == format.Snappy { // parquet-go's takes twice as long
+		e.compressed = s2.EncodeSnappy(e.compressed[:0], e.page)
+	} else {
+		e.compressed, err = parquet.LookupCompressionCodec(e.codec).Encode(e.compressed[:0], e.page)
+		e.fail(err)
+	}
 	header.UncompressedPageSize, header.CompressedPageSize = int32(len(e.page)), int32(len(e.compressed))
 	header.CRC = int32(crc32.ChecksumIEEE(e.compressed))
 	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), &header)
@@ -196,6 +169,8 @@ func appendPlainValues(dst []byte, c *record.Column, from, to int) []byte {
 		switch {
 		case c.Null(i):
 			continue
+		case kind == format.Int64 || kind == format.Double:
+			dst = binary.LittleEndian.AppendUint64(dst, uint64(c.Num(i)))
 		case kind == format.Boolean:
 			if written%8 == 0 {
 				dst = append(dst, 0)
@@ -233,21 +208,9 @@ func appendValue(dst []byte, c *record.Column, i int, kind format.Type) []byte {
 	}
 }
 
-// statistics lets readers skip a chunk. It has no bounds where they could mislead.
+// statistics lets readers skip a chunk. It has no bounds where they could mislead, and no count of nulls.
 func statistics(c *record.Column) (s format.Statistics) {
-	least, greatest := -1, -1
-	for i := range c.Len() {
-		switch {
-		case c.Null(i):
-			s.NullCount++
-		case least < 0:
-			least, greatest = i, i
-		case record.Compare(c, i, c, greatest) > 0:
-			greatest = i
-		case record.Compare(c, i, c, least) < 0:
-			least = i
-		}
-	}
+	least, greatest := c.Extremes()
 	kind := physical(c.Type)
 	if least < 0 || kind == format.Int96 {
 		return s

@@ -159,24 +159,34 @@ func (f *File) Bounds(group int, name string) (least, greatest []byte, ok bool) 
 	return stats.MinValue, stats.MaxValue, len(stats.MinValue) > 0 && len(stats.MaxValue) > 0
 }
 
-// readStored returns the leaves of Schema[field] in a row group.
-func (f *File) readStored(group, field int) (columns []*record.Column, err error) {
-	err = f.decoding(func() error {
-		chunks := f.parquet.RowGroups()[group].ColumnChunks()
-		for i, leaf := range f.Schema[field].Leaves() {
-			at := f.first[field] + i
-			c, err := readChunk(chunks[at], f.leaves[at], leaf)
-			if err != nil {
-				return fmt.Errorf("column %q: %w", f.Schema[field].Name, err)
-			}
-			if c.Len() != int(chunks[at].NumValues()) || c.Rows() != f.GroupRows(group) {
-				return fmt.Errorf("column %q is cut short", f.Schema[field].Name)
-			}
-			columns = append(columns, c)
+// readLeaf adds one leaf of Schema[field] in a row group to out, which is empty. See readChunk.
+func (f *File) readLeaf(group, field, leaf int, out *record.Column, indexed bool) (dictionary *record.Column, err error) {
+	err = f.decoding(func() (err error) {
+		at := f.first[field] + leaf
+		chunk := f.parquet.RowGroups()[group].ColumnChunks()[at]
+		if dictionary, err = readChunk(chunk, f.leaves[at], f.Schema[field].Leaves()[leaf], out, indexed); err != nil {
+			return fmt.Errorf("column %q: %w", f.Schema[field].Name, err)
+		}
+		if out.Len() != int(chunk.NumValues()) || out.Rows() != f.GroupRows(group) {
+			return fmt.Errorf("column %q is cut short", f.Schema[field].Name)
 		}
 		return nil
 	})
-	return columns, err
+	return dictionary, err
+}
+
+// readStored returns the leaves of Schema[field] in a row group.
+func (f *File) readStored(group, field int) (columns []*record.Column, err error) {
+	for i, leaf := range f.Schema[field].Leaves() {
+		meta := f.chunk(group, field, i)
+		c := record.NewColumn(leaf, int(min(max(meta.NumValues, 0), maxGroupRows)))
+		c.Reserve(int(min(max(meta.TotalUncompressedSize, 0), maxGroupBytes)))
+		if _, err := f.readLeaf(group, field, i, c, false); err != nil {
+			return nil, err
+		}
+		columns = append(columns, c)
+	}
+	return columns, nil
 }
 
 // Read returns the leaves of a field in a row group, as the table now types it.

@@ -26,7 +26,13 @@ func (r KeyRange) MayHold(key []byte) bool {
 	return r.Max == "" || compareKeys(key, r.Min) >= 0 && compareKeys(key, r.Max) <= 0
 }
 
-func (r *KeyRange) add(key []byte) {
+// Overlaps is false only for known ranges that have no key in common.
+func (r KeyRange) Overlaps(other KeyRange) bool {
+	return r.Max == "" || other.Max == "" || compareKeys([]byte(r.Min), other.Max) <= 0 && compareKeys([]byte(other.Min), r.Max) <= 0
+}
+
+// Add widens the range to a key. It takes an unknown range for an empty one.
+func (r *KeyRange) Add(key []byte) {
 	if r.Max == "" || compareKeys(key, r.Min) < 0 {
 		r.Min = string(key)
 	}
@@ -63,21 +69,24 @@ func (f *File) KeyRange() KeyRange {
 }
 
 // Bloom returns the filter in the file's footer, or nil.
-func (f *File) Bloom() *Bloom {
+func (f *File) Bloom() *Bloom { return decodeBloom(f.bloomText()) }
+
+func (f *File) bloomText() string {
 	if f = f.keySource(); f == nil {
-		return nil
+		return ""
 	}
 	if code, _ := f.parquet.Lookup(footerBloomType); code != bloomType {
-		return nil
+		return ""
 	}
 	text, _ := f.parquet.Lookup(footerBloom)
-	return decodeBloom(text)
+	return text
 }
 
-// keySummary is what a footer says of a file's keys.
+// keySummary is what a footer says of a file's keys. A nil one says nothing.
 type keySummary struct {
 	KeyRange
-	bloom *Bloom
+	bloom   *Bloom
+	encoded string // in place of bloom, if no key is added
 }
 
 // summarize starts the summary of a file that holds the keys of old, which may be
@@ -86,8 +95,13 @@ func summarize(old *File, added int) (*keySummary, error) {
 	if old == nil {
 		return &keySummary{bloom: newBloom(added)}, nil
 	}
-	if s := (keySummary{old.KeyRange(), old.Bloom()}); s.Max != "" && s.bloom != nil && s.bloom.hasRoom(added) {
-		return &s, nil
+	if s := (keySummary{KeyRange: old.KeyRange()}); s.Max != "" {
+		if s.encoded = old.bloomText(); s.encoded != "" && added == 0 {
+			return &s, nil
+		}
+		if s.bloom = decodeBloom(s.encoded); s.bloom != nil && s.bloom.makeRoom(added) {
+			return &s, nil
+		}
 	}
 	s := &keySummary{bloom: newBloom(old.Rows() + added)}
 	for group := range old.RowGroups() {
@@ -102,14 +116,22 @@ func summarize(old *File, added int) (*keySummary, error) {
 
 // add takes in the keys from row from on.
 func (s *keySummary) add(keys *record.Column, from int) {
-	for i := from; i < keys.Len(); i++ {
-		s.KeyRange.add(keys.Bytes(i))
-		s.bloom.add(keys.Bytes(i))
+	if s == nil || from == keys.Len() {
+		return
 	}
+	for i := from; i < keys.Len(); i++ {
+		s.KeyRange.Add(keys.Bytes(i))
+	}
+	s.bloom.add(keys, from)
 }
 
 func (s *keySummary) footer() []format.KeyValue {
-	footer := []format.KeyValue{{Key: footerBloom, Value: s.bloom.encode()}, {Key: footerBloomType, Value: bloomType}}
+	if s == nil {
+		return nil
+	} else if s.bloom != nil {
+		s.encoded = s.bloom.encode()
+	}
+	footer := []format.KeyValue{{Key: footerBloom, Value: s.encoded}, {Key: footerBloomType, Value: bloomType}}
 	if s.Max != "" {
 		footer = append(footer, format.KeyValue{Key: footerMinKey, Value: s.Min}, format.KeyValue{Key: footerMaxKey, Value: s.Max})
 	}

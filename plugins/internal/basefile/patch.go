@@ -34,14 +34,23 @@ func (p *patched) read(group int, want schema.Field) (leaves []*record.Column, e
 			return leaves, err
 		}
 	}
-	logged, err := p.Read(want)
+	logged, err := p.logged(g, want)
 	if err != nil {
 		return nil, err
 	}
 	for i := range leaves {
-		leaves[i] = record.Merge(leaves[i], logged[i].Take(g.rows), g.edits)
+		leaves[i] = record.Merge(leaves[i], logged[i], g.edits)
 	}
 	return leaves, nil
+}
+
+// logged returns the rows that the logs give a row group.
+func (p *patched) logged(g rowGroup, want schema.Field) (leaves []*record.Column, err error) {
+	all, err := p.Read(want)
+	for _, c := range all {
+		leaves = append(leaves, c.Take(g.rows))
+	}
+	return leaves, err
 }
 
 // keySource returns the file whose footer covers all of f's keys, or nil.

@@ -3,7 +3,6 @@ package basefile
 import (
 	"context"
 	"io"
-	"slices"
 	"strconv"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -12,7 +11,7 @@ import (
 	"github.com/hudiconnect/hudi-connect/plugins/internal/schema"
 )
 
-// A row group is the unit that an update re-encodes, so ours are small.
+// A row group is the most that an update re-encodes, so ours are small.
 const (
 	maxGroupRows  = 64 << 10
 	maxGroupBytes = 32 << 20 // before encoding
@@ -37,6 +36,8 @@ type Version struct {
 	// Task tells apart the sequence numbers of the files of one commit.
 	Task        int
 	Compression Compression
+	// InLog leaves out the key range and the bloom filter, which nothing reads in a log block.
+	InLog bool
 }
 
 // rowGroup is one row group to write.
@@ -50,10 +51,14 @@ type rowGroup struct {
 
 // Write writes the file and returns its size. Row groups that nothing touches
 // are copied without decoding, all but the column that holds the file's name.
+// Of the others, carry decodes as little as it can.
 func (v *Version) Write(ctx context.Context, out io.Writer) (int64, error) {
-	keys, err := summarize(v.Old, len(v.Inserts))
-	if err != nil {
-		return 0, err
+	var keys *keySummary
+	if !v.InLog {
+		var err error
+		if keys, err = summarize(v.Old, len(v.Inserts)); err != nil {
+			return 0, err
+		}
 	}
 	w := NewWriter(out, v.Schema.WithMeta(), v.Compression)
 	written := 0
@@ -96,9 +101,9 @@ func rowGroups(old *File, edits []record.Edit, inserts record.Rows, limit int) (
 	}
 
 	for len(inserts) > 0 {
-		// A last group under a quarter full takes new rows, so that small
+		// A last group under an eighth full takes new rows, so that small
 		// commits do not leave a file of tiny groups.
-		if len(groups) == 0 || groups[len(groups)-1].size >= (limit+3)/4 {
+		if len(groups) == 0 || groups[len(groups)-1].size >= (limit+7)/8 {
 			groups = append(groups, rowGroup{old: -1})
 		}
 		g := &groups[len(groups)-1]
@@ -110,17 +115,13 @@ func rowGroups(old *File, edits []record.Edit, inserts record.Rows, limit int) (
 
 // GroupLimit is how many rows like those of b go in a row group.
 func GroupLimit(b *record.Batch) int {
-	size := 1
-	for _, c := range slices.Concat(b.Fields...) {
-		size += c.Size()
-	}
-	return min(max(maxGroupBytes*b.Len()/size, 1), maxGroupRows)
+	return min(max(int(maxGroupBytes/b.RowSize()), 1), maxGroupRows)
 }
 
 func (v *Version) writeGroup(w *Writer, g rowGroup, written int, keys *keySummary) error {
 	sameKeys := g.added == 0 && len(g.edits) == len(g.rows)
 	for i, f := range v.Schema.WithMeta() {
-		unchanged := g.untouched() || f.Name == schema.RecordKey && sameKeys
+		var err error
 		switch {
 		case f.Name == schema.FileName:
 			w.constant(v.Name, g.size)
@@ -128,65 +129,75 @@ func (v *Version) writeGroup(w *Writer, g rowGroup, written int, keys *keySummar
 			w.constant(v.Partition, g.size)
 		case f.Name == schema.CommitTime && g.old < 0:
 			w.constant(v.Instant, g.size)
-		case unchanged && w.copy(v.Old, g.old, f):
+		case g.old < 0 && i >= len(schema.Meta) && v.Batch.IsKey(i-len(schema.Meta)):
+			w.again()
+		case g.untouched() || f.Name == schema.RecordKey && sameKeys:
+			err = w.carry(v.Old, g.old, f, record.Nulls(f, 0), nil)
 		default:
-			leaves := record.Nulls(f, 0)
-			if len(g.rows) > 0 {
-				leaves = v.incoming(i, g.rows, written)
-			}
+			leaves := v.incoming(w.buffers, i, f, g.rows, written)
 			if f.Name == schema.RecordKey {
 				keys.add(leaves[0], len(g.rows)-g.added)
 			}
 			if g.old >= 0 {
-				stored, err := v.Old.Read(g.old, f)
-				if err != nil {
-					return err
-				}
-				for n := range leaves {
-					leaves[n] = record.Merge(stored[n], leaves[n], g.edits)
-				}
+				err = w.carry(v.Old, g.old, f, leaves, g.edits)
+				break
 			}
 			for _, c := range leaves {
 				w.Column(c)
 			}
+			if f.Name == schema.RecordKey {
+				w.setAside()
+			}
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return w.EndRowGroup(g.size)
 }
 
-// incoming returns the given rows of the batch in field i of the file. The file
-// already has written rows from the batch.
-func (v *Version) incoming(i int, rows record.Rows, written int) (leaves []*record.Column) {
-	switch {
-	case i >= len(schema.Meta):
-		for _, c := range v.Batch.Fields[i-len(schema.Meta)] {
-			leaves = append(leaves, c.Take(rows))
+// incoming returns the given rows of the batch in f, which is field i of the file. The
+// file already has written rows from the batch. The result lasts until the next call.
+func (v *Version) incoming(b *buffers, i int, f schema.Field, rows record.Rows, written int) []*record.Column {
+	leaves := f.Leaves()
+	for n, leaf := range leaves {
+		if n == len(b.incoming) {
+			b.incoming = append(b.incoming, new(record.Column))
 		}
-		return leaves
-	case schema.Meta[i].Name == schema.CommitTime:
-		return append(leaves, repeat(v.Instant, len(rows)))
-	case schema.Meta[i].Name == schema.RecordKey && v.Batch.Keys != nil:
-		return append(leaves, v.Batch.Keys.Take(rows))
+		b.incoming[n].Reset(leaf)
 	}
-	// Sequence numbers, which is also the form of Hudi's generated keys.
-	c := record.NewFlat(schema.Meta[i], len(rows))
-	prefix := []byte(v.Instant + "_" + strconv.Itoa(v.Task) + "_")
-	text := append(make([]byte, 0, 64), prefix...)
-	for n := range rows {
-		c.AppendBytes(strconv.AppendInt(text, int64(written+n), 10))
+	switch c := b.incoming[0]; {
+	case len(rows) == 0:
+	case i >= len(schema.Meta):
+		for n, from := range v.Batch.Fields[i-len(schema.Meta)] {
+			b.incoming[n].Reset(from.Leaf).AppendTaken(from, rows)
+		}
+	case f.Name == schema.CommitTime:
+		for range rows {
+			c.AppendBytes([]byte(v.Instant))
+		}
+	case f.Name == schema.RecordKey && v.Batch.Keys != nil:
+		c.AppendTaken(v.Batch.Keys, rows)
+	default: // sequence numbers, which is also the form of Hudi's generated keys
+		text := append(make([]byte, 0, 64), v.Instant+"_"+strconv.Itoa(v.Task)+"_"...)
+		for n := range rows {
+			c.AppendBytes(strconv.AppendInt(text, int64(written+n), 10))
+		}
 	}
-	return append(leaves, c)
+	return b.incoming[:len(leaves)]
 }
 
 // RowSize estimates the bytes that one of rows takes in a file, by encoding a sample.
 func RowSize(b *record.Batch, rows record.Rows, compression Compression) float64 {
-	const sample = 4096
+	const sample = 2048
 	rows = rows[:min(len(rows), sample, GroupLimit(b))]
-	v, e := Version{Batch: b}, encoder{codec: codecs[compression]}
-	size := 0
+	v, buffers := Version{Batch: b}, spare.Get().(*buffers)
+	defer spare.Put(buffers)
+	e, size := &buffers.encoder, 0
+	e.codec = codecs[compression]
 	for i, f := range b.Schema.WithMeta() {
 		if i >= len(schema.Meta) || f.Name == schema.RecordKey || f.Name == schema.CommitSeqno {
-			for _, c := range v.incoming(i, rows, 0) {
+			for _, c := range v.incoming(buffers, i, f, rows, 0) {
 				e.column(c)
 				size += len(e.chunk)
 			}

@@ -3,9 +3,9 @@ package basefile
 import (
 	"bufio"
 	"encoding/binary"
-	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -28,18 +28,31 @@ var codecs = map[Compression]format.CompressionCodec{"snappy": format.Snappy, "z
 // order. Unlike parquet-go's writer it can copy some chunks of a row group from
 // another file and encode the others. The first error sticks until Close returns it.
 type Writer struct {
-	out     *bufio.Writer
-	offset  int64
-	paths   [][]string // of each leaf
-	encoder encoder
-	chunks  []format.ColumnChunk // of the row group at hand
-	footer  format.FileMetaData
-	err     error
+	offset int64
+	paths  [][]string           // of each leaf
+	chunks []format.ColumnChunk // of the row group at hand
+	footer format.FileMetaData
+	err    error
+	*buffers
 }
+
+// buffers are reused from chunk to chunk, and from file to file.
+type buffers struct {
+	out        *bufio.Writer
+	encoder    encoder
+	stored     record.Column
+	incoming   []*record.Column
+	raw, aside []byte
+	asideMeta  format.ColumnMetaData
+}
+
+var spare = sync.Pool{New: func() any { return &buffers{out: bufio.NewWriterSize(nil, 1<<20)} }}
 
 // NewWriter starts a file.
 func NewWriter(out io.Writer, s schema.Schema, compression Compression) *Writer {
-	w := &Writer{out: bufio.NewWriterSize(out, 256<<10), encoder: encoder{codec: codecs[compression]}}
+	w := &Writer{buffers: spare.Get().(*buffers)}
+	w.out.Reset(struct{ io.Writer }{out}) // a file's own ReadFrom would copy in small writes
+	w.encoder.codec = codecs[compression]
 	w.footer = format.FileMetaData{Version: 1, CreatedBy: createdBy, RowGroups: []format.RowGroup{}}
 	w.footer.Schema = []format.SchemaElement{{Name: "record", NumChildren: thrift.New(int32(len(s)))}}
 	for _, f := range s {
@@ -67,16 +80,10 @@ func (w *Writer) Column(c *record.Column) {
 
 // constant writes the next chunk, a nullable string that is the same in all rows.
 func (w *Writer) constant(value string, rows int) {
-	w.encoder.constant(repeat(value, 1), rows)
+	c := record.NewFlat(schema.Text(""), 1)
+	c.AppendBytes([]byte(value))
+	w.encoder.constant(c, rows)
 	w.encoded()
-}
-
-func repeat(value string, rows int) *record.Column {
-	c := record.NewFlat(schema.Text(""), rows)
-	for range rows {
-		c.AppendBytes([]byte(value))
-	}
-	return c
 }
 
 func (w *Writer) encoded() {
@@ -87,6 +94,17 @@ func (w *Writer) encoded() {
 	w.write(w.encoder.chunk)
 }
 
+// setAside keeps the chunk that was just encoded.
+func (w *Writer) setAside() {
+	w.aside, w.asideMeta, w.encoder.chunk = w.encoder.chunk, w.encoder.meta, w.aside
+}
+
+// again writes the chunk that was set aside as the next one.
+func (w *Writer) again() {
+	w.addChunk(w.asideMeta, w.asideMeta.DataPageOffset)
+	w.write(w.aside)
+}
+
 // addChunk records a chunk that is about to be written.
 func (w *Writer) addChunk(meta format.ColumnMetaData, dictionarySize int64) {
 	meta.PathInSchema = w.paths[len(w.chunks)]
@@ -95,42 +113,6 @@ func (w *Writer) addChunk(meta format.ColumnMetaData, dictionarySize int64) {
 		meta.DictionaryPageOffset = w.offset
 	}
 	w.chunks = append(w.chunks, format.ColumnChunk{FileOffset: w.offset, MetaData: meta})
-}
-
-// copy takes the next field's chunks from a row group of f as they are, if it can.
-// Only our own files qualify: another writer's chunk may lean on its footer in ways
-// that ours does not keep, such as which statistics can be trusted.
-func (w *Writer) copy(f *File, group int, want schema.Field) bool {
-	if p := f.patch; p != nil {
-		return p.groups[group].untouched() && w.copy(p.base, p.groups[group].old, want)
-	}
-	field := f.Schema.Find(want.Name)
-	if f.parquet.Metadata().CreatedBy != createdBy || field < 0 || !shape(f.Schema[field]).Same(shape(want)) {
-		return false
-	}
-	for leaf := range want.LeafCount() {
-		w.copyChunk(f, *f.chunk(group, field, leaf))
-	}
-	return true
-}
-
-// shape is a field without what Parquet does not record.
-func shape(f schema.Field) schema.Schema {
-	return schema.Schema{f}.Map(func(f *schema.Field) { f.Doc, f.MayWiden = "", false })
-}
-
-func (w *Writer) copyChunk(f *File, meta format.ColumnMetaData) {
-	start := meta.DataPageOffset
-	if meta.DictionaryPageOffset > 0 {
-		start = meta.DictionaryPageOffset
-	}
-	w.addChunk(meta, meta.DataPageOffset-start)
-	if w.err == nil {
-		if _, err := io.CopyN(w.out, io.NewSectionReader(f.source, start, meta.TotalCompressedSize), meta.TotalCompressedSize); err != nil {
-			w.err = fmt.Errorf("copying from %s: %w", f.uri, err)
-		}
-	}
-	w.offset += meta.TotalCompressedSize
 }
 
 // WritePlain writes a file without Hudi's columns or footer: the given rows of the
@@ -175,8 +157,11 @@ func (w *Writer) Close(pairs []format.KeyValue) (int64, error) {
 		return 0, err
 	}
 	w.write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
-	if w.err != nil {
-		return 0, w.err
+	if w.err == nil {
+		w.err = w.out.Flush()
 	}
-	return w.offset, w.out.Flush()
+	w.out.Reset(nil)
+	spare.Put(w.buffers)
+	w.buffers = nil
+	return w.offset, w.err
 }

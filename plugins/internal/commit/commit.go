@@ -121,16 +121,16 @@ var errUndone = errors.New("another writer rolled it back")
 
 // checkConflicts looks for the work of a writer that does not take our lock.
 func (j *Job) checkConflicts(ctx context.Context, before *timeline.Timeline, own string) error {
-	p, _, err := j.Check(ctx)
-	if err != nil {
+	var p timeline.Properties
+	var now *timeline.Timeline
+	if err := together(
+		func() (err error) { p, _, err = j.Check(ctx); return err },
+		func() (err error) { now, err = timeline.Load(ctx, j.Store, before.Properties); return err },
+	); err != nil {
 		return err
 	}
 	if !maps.Equal(p, before.Properties) {
 		return errors.New("another writer changed the table's properties during the commit")
-	}
-	now, err := timeline.Load(ctx, j.Store, p)
-	if err != nil {
-		return err
 	}
 	if now.First() != before.First() && before.First() != "" { // so before may have gaps
 		return errors.New("another writer archived instants during the commit")

@@ -1,8 +1,10 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/lock"
@@ -57,3 +59,14 @@ func (t Table) Hold(ctx context.Context, work func(context.Context, *Held) error
 
 // Confirm proves that the lock has been held since the timeline was listed.
 func (h *Held) Confirm(ctx context.Context) error { return h.lease.Confirm(ctx) }
+
+// together makes storage calls at once, so that they cost one round trip. It returns the error of the first that has one.
+func together(calls ...func() error) error {
+	errs := make([]error, len(calls))
+	var running sync.WaitGroup
+	for i, call := range calls {
+		running.Go(func() { errs[i] = call() })
+	}
+	running.Wait()
+	return cmp.Or(errs...)
+}

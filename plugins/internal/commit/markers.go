@@ -101,8 +101,8 @@ func partitionOf(file string) string {
 
 // forget removes the markers, staged file and heartbeat of a write that is over.
 func forget(ctx context.Context, store storage.Storage, instant string) error {
-	if err := store.Delete(ctx, stagedCommit(instant), heartbeatPath(instant)); err != nil {
-		return err
-	}
-	return store.DeleteAll(ctx, markerFolder(instant))
+	return together(
+		func() error { return store.Delete(ctx, stagedCommit(instant), heartbeatPath(instant)) },
+		func() error { return store.DeleteAll(ctx, markerFolder(instant)) },
+	)
 }

@@ -19,20 +19,22 @@ import (
 // recover settles what earlier writers left, one thing at a time, until the
 // timeline has no write pending.
 func (h *Held) recover(ctx context.Context) error {
-	p, exists, err := h.Check(ctx)
-	for h.exists = exists; err == nil; {
-		// The timeline is listed last, since a write is on it before it has markers.
+	for {
 		r := recovery{Held: h}
-		if r.markers, err = h.Store.List(ctx, tempFolder); err != nil {
+		var p timeline.Properties
+		err := together(
+			func() (err error) { p, h.exists, err = h.Check(ctx); return err },
+			func() (err error) { r.markers, err = h.Store.List(ctx, tempFolder); return err },
+			func() (err error) { r.heartbeats, err = h.Store.List(ctx, heartbeatFolder); return err },
+		)
+		if err != nil {
 			return err
 		}
-		if r.heartbeats, err = h.Store.List(ctx, heartbeatFolder); err != nil {
-			return err
-		}
+		// The timeline is listed last, since a write is on it before it has markers.
 		if h.Timeline, err = timeline.Load(ctx, h.Store, p); err != nil {
 			return err
 		}
-		if !exists && len(h.Instants) > 0 {
+		if !h.exists && len(h.Instants) > 0 {
 			return fault.Permanentf("%s has a timeline and no hoodie.properties; restore that file", h.Store.URI(""))
 		}
 		var step func(context.Context) error
@@ -43,8 +45,10 @@ func (h *Held) recover(ctx context.Context) error {
 		if err = h.Confirm(ctx); err == nil {
 			err = step(ctx)
 		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
 }
 
 // recovery is what the holder of the lock sees of earlier writers.

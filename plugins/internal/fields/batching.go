@@ -5,6 +5,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/position"
 )
 
@@ -26,7 +27,7 @@ func BatchingSet(conf *service.ParsedConfig) bool {
 
 // Batching reads BatchingField and completes it, so that no input gives a commit
 // for each message, waits for ever on a batch that cannot fill, or fills memory.
-func Batching(conf *service.ParsedConfig) (service.BatchPolicy, error) {
+func Batching(conf *service.ParsedConfig, memory *budget.Budget) (service.BatchPolicy, error) {
 	policy, err := conf.FieldBatchPolicy(fieldBatching)
 	if policy.Count == 0 && policy.ByteSize == 0 && policy.Period == "" && policy.Check == "" {
 		policy.Period, policy.Check = "1s", fmt.Sprintf("@%s != null", position.MetaMicrobatch)
@@ -38,7 +39,8 @@ func Batching(conf *service.ParsedConfig) (service.BatchPolicy, error) {
 		policy.Check = fmt.Sprintf("@%s == %q", position.MetaMicrobatch, position.MicrobatchFull)
 	}
 	if policy.Count == 0 && policy.ByteSize == 0 {
-		policy.Count, policy.ByteSize = 100_000, 64<<20
+		share := min(float64(memory.Batch())/float64(budget.New(budget.Default).Batch()), 1)
+		policy.Count, policy.ByteSize = int(100_000*share), int(64<<20*share)
 	}
 	return policy, err
 }

@@ -16,13 +16,31 @@ type Converter struct{ count int64 }
 
 // Convert also returns a function from a message's index to its origin.
 func (c *Converter) Convert(batch service.MessageBatch, op record.Operation) ([]record.Message, func(int) quarantine.Origin) {
-	messages := make([]record.Message, len(batch))
-	for i, m := range batch {
-		messages[i] = convert(m, op)
+	var messages []record.Message
+	message := func(i int) *service.Message { return batch[i] }
+	if p := Unpack(batch); p != nil {
+		messages, message = convertParcel(p, op), p.Message
+	} else {
+		messages = make([]record.Message, len(batch))
+		for i, m := range batch {
+			messages[i] = convert(m, op)
+		}
 	}
 	first := c.count + 1
-	c.count += int64(len(batch))
-	return messages, func(i int) quarantine.Origin { return origin(batch[i], first+int64(i)) }
+	c.count += int64(len(messages))
+	return messages, func(i int) quarantine.Origin { return origin(message(i), first+int64(i)) }
+}
+
+func convertParcel(p Parcel, op record.Operation) []record.Message {
+	messages, positions := make([]record.Message, p.Len()), make([]position.Position, p.Len())
+	for i := range messages {
+		m := &messages[i]
+		m.Operation, m.Position = op, &positions[i]
+		if m.Value, positions[i] = p.Record(i); positions[i].Tombstone {
+			*m = convert(p.Message(i), op)
+		}
+	}
+	return messages
 }
 
 func convert(m *service.Message, op record.Operation) record.Message {

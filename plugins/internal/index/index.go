@@ -1,9 +1,15 @@
 // Package index finds the stored rows that have a batch's keys.
+//
+// It keeps a hash of each row's key in memory, which rules out nearly all rows, and follows
+// our own commits without reading them back. A hash that matches is checked against the
+// key itself: in memory where that is held too, and otherwise in the file. Where the budget
+// has no room, key ranges, bloom filters and row group bounds narrow the search.
 package index
 
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -13,36 +19,79 @@ import (
 	"github.com/hudiconnect/hudi-connect/plugins/internal/snapshot"
 )
 
-// Index narrows a search by each file's key range, then its bloom filter, then
-// its row groups' bounds. Only the key column itself decides. It is safe for
-// concurrent use.
+// Index is that of one table. Calls for different file groups may run at once.
 type Index struct {
+	memory *Memory
+	batch  int // counts them; it needs memory.mu
+
 	mu     sync.Mutex
-	ranges map[fileGroup]knownRange
+	groups map[fileGroup]*group
 }
 
 type fileGroup struct{ partition, id string }
 
-// knownRange saves opening a file that cannot hold any of a batch's keys.
-type knownRange struct {
-	basefile.KeyRange
-	file string
+// group is what is known of one slice of a file group. Its rows are in Memory.
+type group struct {
+	slice string
+	// span covers its keys, those that logs delete included.
+	span     basefile.KeyRange
+	searched bool
+	// valuesSize is what the values of a row took when they were last read, or zero.
+	valuesSize int64
 }
 
-// New returns the index of one table.
-func New() *Index {
-	return &Index{ranges: map[fileGroup]knownRange{}}
+// New returns an index that knows nothing.
+func New(memory *Memory) *Index {
+	return &Index{memory: memory, groups: map[fileGroup]*group{}}
 }
 
-// Probe is the keys to look for in one partition.
+// Close frees the index's share of memory.
+func (x *Index) Close() {
+	for _, g := range x.groups {
+		x.memory.keep(x, g, nil)
+	}
+}
+
+// Begin starts the searches for a batch.
+func (x *Index) Begin(b *record.Batch) *Keys {
+	x.memory.nextBatch(x)
+	return newKeys(b.Keys, x.memory.Hash)
+}
+
+// identity changes whenever a slice's rows can have. Files do not change, but that a log can grow.
+func identity(s snapshot.Slice) string {
+	last := ""
+	if len(s.Logs) > 0 {
+		last = s.Logs[len(s.Logs)-1].String()
+	}
+	return fmt.Sprint(s.Name, "/", s.Size, "/", len(s.Logs), "/", s.LogSize(), "/", last)
+}
+
+// group returns what is known of a slice, and forgets what was known of another of its file group.
+func (x *Index) group(s snapshot.Slice) *group {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	g := x.groups[fileGroup{s.Partition, s.FileID}]
+	if g == nil {
+		g = new(group)
+		x.groups[fileGroup{s.Partition, s.FileID}] = g
+	}
+	if id := identity(s); g.slice != id {
+		*g = group{slice: id, searched: g.searched, valuesSize: g.valuesSize}
+		x.memory.keep(x, g, nil)
+	}
+	return g
+}
+
+// Probe is the keys to look for in one file slice.
 type Probe struct {
-	Batch *record.Batch
-	// Rows have the keys that can be in the partition.
+	Keys *Keys
+	// Rows have the keys that can be in the slice.
 	Rows record.Rows
-	// Keys numbers all the keys of the batch.
-	Keys map[string]int32
 	// OrderBy is the precombine field, if its values are wanted.
 	OrderBy schema.Field
+	// Logged says that a match goes in a log. Nothing else then reads the slice, so it pays to hold its keys.
+	Logged bool
 }
 
 // Found is the rows of a file slice that have a probe's keys, in the file's order.
@@ -50,7 +99,7 @@ type Found struct {
 	Matches []Match
 	// Order has the precombine value of each match, if they were asked for.
 	Order *record.Column
-	// Deleted has the keys that a log deletes, and the slice's files may still hold.
+	// Deleted has the keys that a log may delete, and the slice's files may still hold.
 	Deleted []int32
 }
 
@@ -61,104 +110,64 @@ type Match struct {
 }
 
 // Find searches a file slice.
-func (x *Index) Find(ctx context.Context, view *snapshot.Snapshot, slice snapshot.Slice, p Probe) (found Found, err error) {
-	changes, err := view.Changes(ctx, slice)
-	if err != nil {
-		return found, err
-	}
-	logged := false
-	for n := 0; n < len(p.Rows) && !changes.Empty(); n++ {
-		key := p.Batch.Key(p.Rows[n])
-		has, deleted := changes.Has(key)
-		if logged = logged || has; deleted {
-			found.Deleted = append(found.Deleted, p.Keys[key])
-		}
-	}
-	group := fileGroup{slice.Partition, slice.FileID}
-	x.mu.Lock()
-	known := x.ranges[group]
-	x.mu.Unlock()
-	if !logged && (slice.Name == "" || known.file == slice.Name &&
-		!slices.ContainsFunc(p.Rows, func(row int32) bool { return known.MayHold(p.Batch.Keys.Bytes(int(row))) })) {
-		return found, nil
-	}
-
-	f, err := view.OpenBase(ctx, slice)
-	if err != nil {
-		return found, err
-	}
-	defer f.Close()
-	var keys [][]byte
-	if f != nil {
-		x.mu.Lock()
-		x.ranges[group] = knownRange{f.KeyRange(), slice.Name}
-		x.mu.Unlock()
-		keys = p.candidates(f)
-	}
-	if !changes.Empty() && (logged || len(keys) > 0) {
-		if f, err = changes.Apply(f); err != nil {
-			return found, err
-		}
-		keys = p.candidates(f)
-	}
-	first := 0
-	for g := range f.RowGroups() {
-		if mayHold(f, g, keys) {
-			if err := p.scan(f, g, first, &found); err != nil {
-				return found, err
-			}
-		}
-		first += f.GroupRows(g)
-	}
-	return found, nil
+func (x *Index) Find(ctx context.Context, view *snapshot.Snapshot, slice snapshot.Slice, p Probe) (Found, error) {
+	s := search{Probe: p, index: x, group: x.group(slice), view: view, slice: slice}
+	defer s.close()
+	err := s.run(ctx)
+	return s.found, err
 }
 
-// candidates returns the keys that f's footer does not rule out.
-func (p Probe) candidates(f *basefile.File) (keys [][]byte) {
-	keyRange := f.KeyRange()
-	var bloom *basefile.Bloom
-	if len(p.Rows) < f.Rows() { // or else reading the keys is the cheaper test
-		bloom = f.Bloom()
-	}
-	for _, row := range p.Rows {
-		if key := p.Batch.Keys.Bytes(int(row)); keyRange.MayHold(key) && (bloom == nil || bloom.MayHold(key)) {
-			keys = append(keys, key)
-		}
-	}
-	return keys
+// errChanged is a passing error: the next try reads the slice afresh.
+func (g *group) errChanged(s snapshot.Slice) error {
+	g.slice = ""
+	return fmt.Errorf("the files of group %s in %q have changed since they were read", s.FileID, s.Partition)
 }
 
-func mayHold(f *basefile.File, group int, keys [][]byte) bool {
-	least, greatest, known := f.Bounds(group, schema.RecordKey)
-	return slices.ContainsFunc(keys, func(key []byte) bool {
-		return !known || bytes.Compare(key, least) >= 0 && bytes.Compare(key, greatest) <= 0
-	})
-}
-
-func (p Probe) scan(f *basefile.File, group, first int, found *Found) error {
-	keys, err := f.ReadFlat(group, schema.Text(schema.RecordKey))
+// Confirm checks that a slice, opened as f, has the matches where they were found. Memory follows
+// a log as the edit that it was meant to be, and another row must not pay if it reads otherwise.
+func (x *Index) Confirm(slice snapshot.Slice, f *basefile.File, keys *Keys, matches []Match) error {
+	places := make([]int, len(matches))
+	for i, m := range matches {
+		places[i] = m.Stored
+	}
+	stored, err := f.Cells(schema.Text(schema.RecordKey), places)
 	if err != nil {
 		return err
 	}
-	var order *record.Column
-	for i := range keys.Len() {
-		key, ok := p.Keys[string(keys.Bytes(i))]
-		if !ok {
-			continue
-		}
-		found.Matches = append(found.Matches, Match{Stored: first + i, Key: key})
-		if p.OrderBy.Name == "" {
-			continue
-		}
-		if order == nil {
-			if order, err = f.ReadFlat(group, p.OrderBy); err != nil {
-				return err
-			}
-		}
-		if found.Order == nil {
-			found.Order = record.NewColumn(order.Leaf, 0)
-		}
-		found.Order.AppendRows(order, i, i+1)
+	if !slices.EqualFunc(matches, stored, func(m Match, c record.Cell) bool {
+		return bytes.Equal(c.Leaves[0].Bytes(c.Row), keys.column.Bytes(int(keys.First[m.Key])))
+	}) {
+		return x.group(slice).errChanged(slice)
 	}
 	return nil
+}
+
+// Change is what a commit did to a file group.
+type Change struct {
+	Probe
+	// Old does not exist for a new group.
+	Old, Next snapshot.Slice
+	// Edits ascend by stored row.
+	Edits   []record.Edit
+	Inserts record.Rows
+	// Order is the batch's column of OrderBy.
+	Order *record.Column
+}
+
+// Follow takes in a change of ours, once it is committed.
+func (x *Index) Follow(c Change) {
+	g := x.group(c.Old)
+	r := x.memory.rows(g)
+	if !c.Old.Exists() {
+		r = &rows{deleted: map[uint64]bool{}}
+	}
+	if g.slice = identity(c.Next); g.span.Max != "" || !c.Old.Exists() {
+		for _, row := range c.Inserts {
+			g.span.Add(c.Keys.column.Bytes(int(row)))
+		}
+	}
+	if r != nil {
+		r.apply(c)
+		x.memory.keep(x, g, r)
+	}
 }

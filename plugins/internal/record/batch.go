@@ -106,7 +106,7 @@ type Batch struct {
 	// Moot counts the deletes that have no row, since their columns do not exist yet.
 	Moot int
 
-	keyText string // the bytes of Keys, so that a key is a map key without a copy
+	keyField *Column
 }
 
 // Row says where a row came from and goes.
@@ -128,7 +128,21 @@ type Rows []int32
 func (b *Batch) Len() int { return len(b.Rows) }
 
 // Key returns a row's record key.
-func (b *Batch) Key(row int32) string { return b.keyText[b.Keys.start(int(row)):b.Keys.ends[row]] }
+func (b *Batch) Key(row int32) string { return string(b.Keys.Bytes(int(row))) }
+
+// IsKey reports whether a field's column is the same as Keys, as that of a key of one string is.
+func (b *Batch) IsKey(field int) bool { return b.Fields[field][0] == b.keyField }
+
+// RowSize is the bytes that a row takes in memory, on average.
+func (b *Batch) RowSize() int64 {
+	size := 0
+	for _, leaves := range b.Fields {
+		for _, c := range leaves {
+			size += c.Size()
+		}
+	}
+	return int64(size/max(b.Len(), 1) + 1)
+}
 
 // ByPartition returns the rows of each of Partitions.
 func (b *Batch) ByPartition() []Rows {

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/schema"
 )
@@ -113,6 +114,9 @@ func (c *Column) Float(i int) float64 { return math.Float64frombits(uint64(c.num
 // Bytes returns entry i of a column that holds bytes. The column owns the result.
 func (c *Column) Bytes(i int) []byte { return c.data[c.start(i):c.ends[i]] }
 
+// BytesIn is the size of the values from one entry up to another, in a column that holds bytes.
+func (c *Column) BytesIn(from, to int) int { return c.start(to) - c.start(from) }
+
 func (c *Column) start(i int) int {
 	if i == 0 {
 		return 0
@@ -195,11 +199,92 @@ func (c *Column) truncate(row int) {
 // Take returns the given rows.
 func (c *Column) Take(rows []int32) *Column {
 	out := NewColumn(c.Leaf, len(rows))
-	out.data = make([]byte, 0, (len(c.data)/max(c.Rows(), 1)+1)*len(rows))
-	for _, row := range rows {
-		out.AppendRows(c, int(row), int(row)+1)
-	}
+	out.AppendTaken(c, rows)
 	return out
+}
+
+// AppendTaken adds the given rows of src, a column of the same leaf.
+func (c *Column) AppendTaken(src *Column, rows []int32) {
+	c.data = slices.Grow(c.data, (len(src.data)/max(src.Rows(), 1)+1)*len(rows))
+	switch {
+	case c.MaxRep > 0:
+		for _, row := range rows {
+			c.AppendRows(src, int(row), int(row)+1)
+		}
+	case c.HoldsBytes():
+		for _, row := range rows {
+			c.data = append(c.data, src.Bytes(int(row))...)
+			c.Def, c.ends = append(c.Def, src.Def[row]), append(c.ends, len(c.data))
+		}
+	default:
+		for _, row := range rows {
+			c.Def, c.nums = append(c.Def, src.Def[row]), append(c.nums, src.nums[row])
+		}
+	}
+}
+
+// Reserve makes room for values of that many bytes, if the column holds bytes.
+func (c *Column) Reserve(size int) {
+	if c.HoldsBytes() {
+		c.data = slices.Grow(c.data, size)
+	}
+}
+
+// expect makes room for factor times what sample holds.
+func (c *Column) expect(sample *Column, factor float64) {
+	times := func(n int) int { return int(float64(n) * factor) }
+	c.Def, c.Rep = slices.Grow(c.Def, times(len(sample.Def))), slices.Grow(c.Rep, times(len(sample.Rep)))
+	c.starts, c.nums = slices.Grow(c.starts, times(len(sample.starts))), slices.Grow(c.nums, times(len(sample.nums)))
+	c.ends, c.data = slices.Grow(c.ends, times(len(sample.ends))), slices.Grow(c.data, times(len(sample.data)))
+}
+
+// Reset empties the column and gives it another leaf. It keeps its memory.
+func (c *Column) Reset(leaf schema.Leaf) *Column {
+	*c = Column{Leaf: leaf, Def: c.Def[:0], Rep: c.Rep[:0], starts: c.starts[:0], nums: c.nums[:0], ends: c.ends[:0], data: c.data[:0]}
+	return c
+}
+
+// AppendTexts adds values that lie end to end in data, each from one offset to the next.
+func (c *Column) AppendTexts(data []byte, offsets []uint32) {
+	shift := len(c.data) - int(offsets[0])
+	c.data = append(c.data, data[offsets[0]:offsets[len(offsets)-1]]...)
+	for _, end := range offsets[1:] {
+		c.Def, c.ends = append(c.Def, c.MaxDef), append(c.ends, int(end)+shift)
+	}
+}
+
+// Nulls is the number of entries without a value.
+func (c *Column) Nulls() int { return c.Len() - bytes.Count(c.Def, []byte{c.MaxDef}) }
+
+// Extremes returns the entries with the least and the greatest value, or -1 twice if there is no value.
+func (c *Column) Extremes() (least, greatest int) {
+	switch c.Type.Kind {
+	case schema.String, schema.Binary:
+		return extremes(c, c.Bytes, func(a, b []byte) bool { return string(a) < string(b) })
+	case schema.Decimal:
+		return extremes(c, func(i int) int { return i }, func(a, b int) bool { return Compare(c, a, c, b) < 0 })
+	case schema.Float, schema.Double:
+		return extremes(c, func(i int) int64 { return floatRank(c.Float(i)) }, cmp.Less)
+	}
+	return extremes(c, c.Num, cmp.Less)
+}
+
+func extremes[T any](c *Column, value func(int) T, less func(a, b T) bool) (least, greatest int) {
+	if least = bytes.IndexByte(c.Def, c.MaxDef); least < 0 {
+		return -1, -1
+	}
+	greatest = least
+	low, high := value(least), value(least)
+	for i := least + 1; i < len(c.Def); i++ {
+		if c.Null(i) {
+			continue
+		} else if v := value(i); less(high, v) {
+			greatest, high = i, v
+		} else if less(v, low) {
+			least, low = i, v
+		}
+	}
+	return least, greatest
 }
 
 // Edit replaces or removes one stored row.

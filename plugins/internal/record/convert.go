@@ -139,8 +139,30 @@ var timestampLayouts = []string{
 	"2006-01-02T15:04:05 Z07:00", "2006-01-02T15:04:05 Z0700", "2006-01-02T15:04", "2006-01-02T15:04Z07:00", time.DateOnly,
 }
 
+// parseCommonTimestamp takes RFC 3339 to the microsecond, also with a space or without a zone, several times as fast as time.Parse.
+func parseCommonTimestamp(text []byte) (int64, bool) {
+	const seconds = len(time.DateTime)
+	var buffer [seconds + len(".123456+05:30")]byte
+	if len(text) < seconds || len(text) > len(buffer) || text[10] != 'T' && text[10] != ' ' || text[13] != ':' {
+		return 0, false
+	}
+	fraction, zone := cutDigits(bytes.TrimPrefix(text[seconds:], []byte(".")))
+	whole := append(buffer[:0], text...)
+	if whole[10] = 'T'; len(zone) == 0 {
+		whole = append(whole, 'Z')
+	}
+	var t time.Time
+	if len(fraction) > 6 || len(zone) > 0 && zone[0] == ',' || t.UnmarshalText(whole) != nil {
+		return 0, false
+	}
+	return t.UnixMicro(), true
+}
+
 // parseTimestamp returns microseconds since the epoch. No zone means UTC.
 func parseTimestamp(text []byte) (int64, error) {
+	if t, ok := parseCommonTimestamp(text); ok {
+		return t, nil
+	}
 	text = bytes.ToUpper(text)
 	if len(text) > len(time.DateOnly) && text[len(time.DateOnly)] == ' ' {
 		text[len(time.DateOnly)] = 'T'

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/valyala/fastjson"
@@ -32,7 +33,13 @@ type decoder struct {
 	partitions map[string]int32
 	writers    map[*Writer]bool // those that the schema has been checked against
 
-	entries int // the cells of all collections so far
+	entries  int // the cells of all collections so far
+	maxCells int
+	// changes counts those of the schema. A frozen decoder stops at the first, as if it were full.
+	changes int
+	frozen  bool
+	// slow leaves out the quick reader, for the tests that compare the two.
+	slow bool
 
 	// About the message at hand.
 	spent   int  // the cells of its collections
@@ -45,19 +52,8 @@ type decoder struct {
 // or the schema. A blank message is neither a row nor a bad record. It stops early,
 // after at least one message, rather than hold more than maxCells cells.
 func Decode(rules Rules, messages []Message) *Batch {
-	d := newDecoder(rules, len(messages))
-	for i, m := range messages {
-		err := d.add(m)
-		if err != nil {
-			d.truncate()
-		}
-		if errors.Is(err, errBatchFull) {
-			break
-		} else if err != nil {
-			d.Bad = append(d.Bad, BadRecord{Message: i, Reason: err})
-		}
-		d.Messages++
-	}
+	d := newDecoder(rules, rules.Schema, len(messages))
+	d.decodeAll(messages, runtime.GOMAXPROCS(0))
 	// Readers expect a partition column even if it has only ever been null.
 	for n, name := range rules.PartitionBy {
 		if d.partition[n] == nil {
@@ -65,23 +61,39 @@ func Decode(rules Rules, messages []Message) *Batch {
 			d.Fields = append(d.Fields, Nulls(schema.Text(name), d.Len()))
 		}
 	}
-	if d.Order = d.order; d.Keys != nil {
-		d.keyText = string(d.Keys.data)
+	if d.Order = d.order; len(d.key) == 1 && d.key[0] != nil && !rules.NamedKey && d.key[0].Type.Kind == schema.String && d.key[0].MaxDef == 1 {
+		d.keyField, d.Keys = d.key[0], d.key[0]
 	}
 	return d.Batch
 }
 
-func newDecoder(rules Rules, capacity int) *decoder {
-	b := &Batch{Schema: rules.Schema, OrderBy: rules.OrderBy, Ignored: map[string]int{}, Keeps: map[int32][]int{}, Rows: make([]Row, 0, capacity)}
+func newDecoder(rules Rules, s schema.Schema, capacity int) *decoder {
+	b := &Batch{Schema: s, OrderBy: rules.OrderBy, Ignored: map[string]int{}, Keeps: map[int32][]int{}, Rows: make([]Row, 0, capacity)}
+	capacity = min(capacity, leastShare, maxCells/(s.LeafCount()+1))
 	if len(rules.RecordKey) > 0 {
 		b.Keys = NewFlat(schema.Text(schema.RecordKey), capacity)
 	}
-	capacity = min(capacity, maxCells/(rules.Schema.LeafCount()+1))
-	for _, f := range b.Schema {
+	for _, f := range s {
 		b.Fields = append(b.Fields, newColumns(f, capacity))
 	}
-	return &decoder{Rules: rules, Batch: b, tree: newTree(rules, b), partitions: map[string]int32{}, writers: map[*Writer]bool{nil: true}}
+	return &decoder{Rules: rules, Batch: b, tree: newTree(rules, b), maxCells: maxCells, partitions: map[string]int32{}, writers: map[*Writer]bool{nil: true}}
 }
+
+// decodeEach adds messages in order, and reports whether it had room for all.
+func (d *decoder) decodeEach(messages []Message) bool {
+	for i := range messages {
+		if err := d.add(&messages[i]); err != nil {
+			if d.truncate(); errors.Is(err, errBatchFull) {
+				return false
+			}
+			d.Bad = append(d.Bad, BadRecord{Message: d.Messages, Reason: err})
+		}
+		d.Messages++
+	}
+	return true
+}
+
+func (d *decoder) cells() int { return d.Len()*len(d.root.leaves) + d.entries }
 
 // truncate drops what the message at hand has added.
 func (d *decoder) truncate() {
@@ -90,20 +102,22 @@ func (d *decoder) truncate() {
 	}
 }
 
-func (d *decoder) add(m Message) (err error) {
+func (d *decoder) add(m *Message) (err error) {
 	text := trim(m.Value)
 	switch {
 	case m.Err != nil:
 		return m.Err
 	case len(text) > MaxMessageSize:
 		return fmt.Errorf("the message has %d bytes, and the limit is %d", len(text), MaxMessageSize)
-	case d.Len()*len(d.root.leaves)+d.entries > maxCells:
+	case d.cells() > d.maxCells:
 		return errBatchFull
 	case len(text) == 0 && m.Key != nil:
 		if text, err = d.keyAsObject(m.Key); err != nil {
 			return err
 		}
 	case len(text) == 0:
+		return nil
+	case m.Operation != Delete && !d.slow && (m.Writer == nil || d.writers[m.Writer]) && d.addQuickly(text, m.Operation):
 		return nil
 	}
 	object, err := parseObject(&d.parser, text)
@@ -132,7 +146,7 @@ func (d *decoder) add(m Message) (err error) {
 }
 
 // evolveAndAdd changes the schema for a message, once a trial has shown it to be good.
-func (d *decoder) evolveAndAdd(text []byte, m Message) error {
+func (d *decoder) evolveAndAdd(text []byte, m *Message) error {
 	// Looking at a parsed string unescapes it, so each pass has its own parse.
 	object, _ := parseObject(&d.parser, text)
 	next := d.Rules
@@ -142,7 +156,10 @@ func (d *decoder) evolveAndAdd(text []byte, m Message) error {
 	}
 	object, _ = parseObject(&d.parser, text)
 	if !next.Schema.Same(d.Batch.Schema) {
-		trial := newDecoder(next, 1)
+		if d.frozen {
+			return errBatchFull
+		}
+		trial := newDecoder(next, next.Schema, 1)
 		trial.settled = true
 		if err := trial.addRow(object, m.Operation); err != nil {
 			return err
@@ -152,6 +169,7 @@ func (d *decoder) evolveAndAdd(text []byte, m Message) error {
 		for _, c := range d.root.leaves {
 			longest = max(longest, c.Len()-d.Len())
 		}
+		d.changes++
 		d.entries += longest * (len(trial.root.leaves) - len(d.root.leaves))
 		if d.Len()*len(trial.root.leaves)+d.entries > maxCells {
 			return errBatchFull
@@ -189,6 +207,11 @@ func (d *decoder) addRow(object *fastjson.Value, op Operation) error {
 	if err := d.putStruct(d.root, object, 0); err != nil {
 		return err
 	}
+	return d.endRow(op)
+}
+
+// endRow completes the row whose fields have all been put.
+func (d *decoder) endRow(op Operation) error {
 	if d.Rules.OrderBy != "" && (d.order == nil || d.order.Null(d.Len())) {
 		return fmt.Errorf("the precombine field %q is missing or null", d.Rules.OrderBy)
 	}
@@ -289,16 +312,20 @@ func (d *decoder) place(op Operation) (err error) {
 		return err
 	}
 	d.scratch = both
-	path := both[len(key):]
+	partition := d.partitionNumber(both[len(key):])
+	if d.Keys != nil {
+		d.Keys.AppendBytes(both[:len(key)])
+	}
+	d.Rows = append(d.Rows, Row{Message: int32(d.Messages), Partition: partition, operation: uint8(slices.Index(operations, op))})
+	return nil
+}
+
+func (d *decoder) partitionNumber(path []byte) int32 {
 	partition, known := d.partitions[string(path)]
 	if !known {
 		partition = int32(len(d.Partitions))
 		d.Partitions = append(d.Partitions, string(path))
 		d.partitions[d.Partitions[partition]] = partition
 	}
-	if d.Keys != nil {
-		d.Keys.AppendBytes(both[:len(key)])
-	}
-	d.Rows = append(d.Rows, Row{Message: int32(d.Messages), Partition: partition, operation: uint8(slices.Index(operations, op))})
-	return nil
+	return partition
 }

@@ -96,7 +96,17 @@ func (n numeral) magnitude(precision, scale int) (hi, lo uint64, err error) {
 }
 
 // parseInteger reads any spelling of a whole number that fits in size bits.
-func parseInteger(text []byte, size int) (int64, error) { return parseScaled(text, size, 0) }
+func parseInteger(text []byte, size int) (int64, error) {
+	var v int64
+	plain := len(text) > 0 && len(text) <= 18
+	for i := 0; plain && i < len(text); i++ {
+		v, plain = v*10+int64(text[i]-'0'), text[i]-'0' <= 9
+	}
+	if plain && v>>(size-1) == 0 {
+		return v, nil
+	}
+	return parseScaled(text, size, 0)
+}
 
 // parseScaled is parseInteger of the number times ten to the scale.
 func parseScaled(text []byte, size, scale int) (int64, error) {

@@ -14,6 +14,9 @@ import (
 
 // trim drops what editors put around a line of JSON.
 func trim(message []byte) []byte {
+	if len(message) > 0 && message[0] == '{' && message[len(message)-1] == '}' {
+		return message
+	}
 	return bytes.Trim(bytes.TrimPrefix(message, []byte("\ufeff")), " \t\r\n")
 }
 

@@ -33,17 +33,21 @@ type node struct {
 	leaves   []*Column
 	column   *Column // of a flat field
 	inLayout bool
+	declared bool
 	stamp    int // of the last object that gave it a value
 
 	children []*node
 	members  map[string]*node // the children that messages may fill, by matchName
-	slots    map[string]slot  // by a field's name as messages spell it
+	slots    map[string]*slot // by a field's name as messages spell it
+	// usual has the slots of the last object's fields, in order. The next one's are mostly the same.
+	usual []*slot
 }
 
 // slot is where a field goes.
 type slot struct {
-	node        *node  // or nil
-	field, name string // as spelled, and its column's
+	node        *node // or nil
+	spelled     string
+	field, name string // its path as spelled, and its column's name
 	// control is whether it is one of Hudi's own, which never adds a column.
 	control bool
 }
@@ -55,6 +59,9 @@ func newTree(rules Rules, b *Batch) tree {
 		declared = &schema.Type{Kind: schema.Struct, Fields: rules.Declared}
 	}
 	t := tree{root: newNode(root, declared, "", slices.Concat(b.Fields...), 0, 0)}
+	for _, n := range t.root.children {
+		n.declared = rules.Declared.Find(n.path) >= 0
+	}
 	bind := func(names ...string) (columns []*Column) {
 		for _, name := range names {
 			var c *Column
@@ -79,7 +86,7 @@ func newNode(f schema.Field, declared *schema.Type, path string, leaves []*Colum
 		n.column = leaves[0]
 		return n
 	}
-	if n.members, n.slots = map[string]*node{}, map[string]slot{}; f.Type.Kind != schema.Struct {
+	if n.members, n.slots = map[string]*node{}, map[string]*slot{}; f.Type.Kind != schema.Struct {
 		def, n.rep = def+1, rep+1
 	}
 	for i, member := range f.Type.Fields {
@@ -122,14 +129,28 @@ func isControl(name string) bool {
 	return schema.Meta.Find(name) >= 0 || strings.EqualFold(name, DeleteMarker)
 }
 
-func (n *node) lookup(field []byte) slot {
+func (n *node) lookup(field []byte) *slot {
 	if found, ok := n.slots[string(field)]; ok {
 		return found
 	}
-	found := slot{field: childPath(n.path, schema.Struct, string(field)), name: columnName(field)}
+	found := &slot{spelled: string(field), field: childPath(n.path, schema.Struct, string(field)), name: columnName(field)}
 	found.node, found.control = n.members[strings.ToLower(found.name)], n.path == "" && isControl(found.name)
 	if len(n.slots) < maxSlots {
 		n.slots[string(field)] = found
+	}
+	return found
+}
+
+// lookupAt is lookup for the field at a place in its object.
+func (n *node) lookupAt(place int, field []byte) *slot {
+	if place < len(n.usual) && n.usual[place].spelled == string(field) {
+		return n.usual[place]
+	}
+	found := n.lookup(field)
+	if place < len(n.usual) {
+		n.usual[place] = found
+	} else if place < maxSlots {
+		n.usual = append(n.usual, found)
 	}
 	return found
 }
@@ -201,8 +222,13 @@ func (d *decoder) spend(n *node, entries int) error {
 }
 
 func (d *decoder) putFlat(n *node, v *fastjson.Value, rep uint8) error {
-	c, from, text := n.column, v.Type(), textOf(v, &d.scratch)
-	if (n.inLayout || n.MayWiden) && d.Declared.Find(n.path) < 0 {
+	from := v.Type()
+	return d.putText(n, textOf(v, &d.scratch), from, rep)
+}
+
+func (d *decoder) putText(n *node, text []byte, from fastjson.Type, rep uint8) error {
+	c := n.column
+	if (n.inLayout || n.MayWiden) && !n.declared {
 		if err := d.checkUndeclared(n, text, from); err != nil {
 			return err
 		}
@@ -242,12 +268,13 @@ func (d *decoder) checkUndeclared(n *node, text []byte, from fastjson.Type) erro
 
 func (d *decoder) putStruct(n *node, v *fastjson.Value, rep uint8) (err error) {
 	d.stamp++
-	stamp := d.stamp
+	stamp, place := d.stamp, -1
 	v.GetObject().Visit(func(name []byte, v *fastjson.Value) {
 		if err != nil {
 			return
 		}
-		switch slot := n.lookup(name); {
+		place++
+		switch slot := n.lookupAt(place, name); {
 		case slot.node != nil && slot.node.stamp == stamp:
 			err = slot.node.errSecond(name)
 		case slot.node != nil && n == d.root && isUnchanged(v):

@@ -27,6 +27,7 @@ type Changes struct {
 type change struct {
 	row   int32 // or record.Removed
 	order value
+	rank  int32 // of its key, by first mention
 }
 
 // value is an entry of a column. The zero value, like a null, loses to nothing and beats nothing.
@@ -84,6 +85,9 @@ func (s *Snapshot) Changes(ctx context.Context, slice Slice) (*Changes, error) {
 func (c *Changes) merge(blocks []block, keys, order, deleted *record.Column) {
 	offer := func(key string, next change) {
 		earlier, found := c.latest[key]
+		if next.rank = earlier.rank; !found {
+			next.rank = int32(len(c.latest))
+		}
 		if next.order.less(earlier.order) {
 			c.stack(earlier.row, next.row)
 		} else if c.latest[key] = next; found {
@@ -97,7 +101,7 @@ func (c *Changes) merge(blocks []block, keys, order, deleted *record.Column) {
 	row := 0
 	for _, b := range blocks {
 		for end := row + b.rows; row < end; row++ {
-			next := change{int32(row), value{order, row}}
+			next := change{row: int32(row), order: value{order, row}}
 			if deleted != nil && !deleted.Null(row) && deleted.Num(row) != 0 {
 				next.row = record.Removed
 			}
@@ -125,6 +129,16 @@ func (c *Changes) read(f schema.Field) (leaves []*record.Column, err error) {
 func (c *Changes) Has(key string) (found, deleted bool) {
 	latest, found := c.latest[key]
 	return found, latest.row == record.Removed
+}
+
+// Deleted returns the keys on which the logs' last word is a delete.
+func (c *Changes) Deleted() (keys []string) {
+	for key, latest := range c.latest {
+		if latest.row == record.Removed {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // Empty reports whether the logs change nothing.
@@ -158,12 +172,12 @@ func (c *Changes) Apply(base *basefile.File) (*basefile.File, error) {
 		}
 		first += keys.Len()
 	}
+	// By rank, so that a row keeps its place when a later log updates it.
+	patch.Added = make(record.Rows, len(c.latest))
 	for _, latest := range c.latest {
-		if latest.row != record.Removed && !matched[latest.row] {
-			patch.Added = append(patch.Added, latest.row)
-		}
+		patch.Added[latest.rank] = latest.row
 	}
-	slices.Sort(patch.Added)
+	patch.Added = slices.DeleteFunc(patch.Added, func(row int32) bool { return row == record.Removed || matched[row] })
 	if c.beneath != nil {
 		patch = c.fill(patch, base)
 	}

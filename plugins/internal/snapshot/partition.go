@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/commit"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/logfile"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
@@ -53,6 +54,9 @@ func (s Slice) LogSize() (size int64) {
 	}
 	return size
 }
+
+// Work is what reading the slice takes.
+func (s Slice) Work() budget.Work { return budget.Work{Streamed: s.Size, Held: s.LogSize()} }
 
 // Partition is what a partition's folder holds.
 type Partition struct {

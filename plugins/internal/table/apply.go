@@ -14,6 +14,35 @@ type storedRow struct {
 	at    int            // in order
 }
 
+// byKey returns the rows that were found for each of n keys, and the files whose logs delete it.
+func byKey(searched []*filePlan, n int) (stored func(key int) []storedRow, deletedIn map[int32][]*filePlan) {
+	starts, deletedIn := make([]int32, n+2), map[int32][]*filePlan{}
+	for _, f := range searched {
+		for _, key := range f.found.Deleted {
+			deletedIn[key] = append(deletedIn[key], f)
+		}
+		for _, m := range f.found.Matches {
+			starts[m.Key+2]++
+		}
+	}
+	for i := 1; i < len(starts); i++ {
+		starts[i] += starts[i-1]
+	}
+	rows := make([]storedRow, starts[n+1])
+	for _, f := range searched {
+		for at, m := range f.found.Matches {
+			// Each row moves the start of the next key on, to where it belongs in the end.
+			next := &starts[m.Key+1]
+			if i := *next - 1; i >= 0 && rows[i].file == f && f.found.Matches[rows[i].at].Key == m.Key {
+				f.rewrite = true // a log could not tell the two rows apart
+			}
+			rows[*next] = storedRow{file: f, row: m.Stored, order: f.found.Order, at: at}
+			*next++
+		}
+	}
+	return func(key int) []storedRow { return rows[starts[key]:starts[key+1]] }, deletedIn
+}
+
 // version is one row of a key, as the batch's messages are applied to it.
 type version struct {
 	source
@@ -98,6 +127,12 @@ func (v *version) replace(row int32, keeps []int) {
 	v.source, v.kept = source{row: row}, kept
 }
 
+// comesBack reports whether a message leaves a row of the key in f's partition. That row
+// would meet one that a log of f deletes: in a merge, or in Spark's index.
+func comesBack(versions []version, f *filePlan) bool {
+	return slices.ContainsFunc(versions, func(v version) bool { return v.from == nil && !v.deleted && v.partition == f.partition })
+}
+
 // settle turns a key's final versions into edits and inserts.
 func (c *change) settle(versions []version) {
 	counted := int32(-1) // a message that changes several rows is still one message
@@ -118,11 +153,13 @@ func (c *change) settle(versions []version) {
 			if f.edits = append(f.edits, edit); c.mergeOnRead && inPlace {
 				f.rewrite = f.rewrite || c.lowers(v.row, v.stored)
 			} else if c.mergeOnRead {
-				f.removed = append(f.removed, c.batch.Key(v.row))
+				f.removed, f.rewrite = append(f.removed, c.batch.Key(v.row)), f.rewrite || comesBack(versions, f)
 			}
 		}
 		if !inPlace && !v.deleted {
-			v.partition.inserts = append(v.partition.inserts, v.row)
+			if v.partition.inserts = append(v.partition.inserts, v.row); len(versions) > 1 {
+				c.oneOfSeveral[v.row] = true
+			}
 		}
 		for field, s := range v.kept {
 			c.kept = append(c.kept, keptCell{field: field, into: v.row, source: s})

@@ -56,6 +56,8 @@ func (c *change) placeInBuckets(p *partitionPlan) {
 		}
 		// In a log, an inserted row would replace another of its key.
 		f.inserts = buckets[n]
-		f.rewrite = f.rewrite || slices.ContainsFunc(f.inserts, func(row int32) bool { return c.batch.Rows[row].Operation() == record.Insert })
+		f.rewrite = f.rewrite || slices.ContainsFunc(f.inserts, func(row int32) bool {
+			return c.batch.Rows[row].Operation() == record.Insert || c.oneOfSeveral[row]
+		})
 	}
 }

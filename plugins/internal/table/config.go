@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/basefile"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/record"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/schema"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/timeline"
@@ -84,6 +85,8 @@ type Config struct {
 	DisableMetadataTable bool
 	// Lease is the term of the table lock.
 	Lease time.Duration
+	// Memory is nil for a default limit of the writer's own.
+	Memory *Memory
 }
 
 const (
@@ -131,7 +134,9 @@ func (c Config) normalize() (Config, error) {
 	if c.Buckets < 0 || c.Buckets > maxBuckets {
 		return c, fmt.Errorf("buckets must be from 1 to %d", maxBuckets)
 	}
-	c.Unknown = c.Unknown.OrDefault(c.Schema)
+	if c.Unknown = c.Unknown.OrDefault(c.Schema); c.Memory == nil {
+		c.Memory = NewMemory(budget.Default)
+	}
 	c.Compaction.MaxLogSize, c.Compaction.Compression = max(c.FileSize/4, 1<<20), c.Compression
 	return c, nil
 }

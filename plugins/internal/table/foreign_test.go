@@ -185,7 +185,7 @@ func TestALogThatCannotBeReadLeavesTheTableUnchanged(t *testing.T) {
 	} {
 		s, config := folder(t, t.TempDir()), logging(6, 1)
 		w := newWriter(t, s, config)
-		instant := upsert(t, w, ride("a", 1, "")).Instant
+		instant := upsert(t, newWriter(t, s, config), ride("a", 1, "")).Instant
 		block.Headers = map[logfile.Header]string{logfile.InstantTime: instant}
 		name := logfile.Name{FileID: stats(t, s, instant)[0].FileID, Instant: instant, Version: 1, Token: "_0-1-2"}
 		require.NoError(t, s.Put(ctx, "zone=n/"+name.String(), block.Append(nil)))

@@ -38,7 +38,7 @@ func (c *change) resolveKept(ctx context.Context) error {
 		for _, k := range kept {
 			rows = append(rows, k.from.row)
 		}
-		f, err := c.view.Open(ctx, in.file.Slice)
+		f, err := c.open(ctx, in.file)
 		if err != nil {
 			return err
 		}

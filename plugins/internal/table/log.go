@@ -5,11 +5,13 @@ import (
 	"context"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/basefile"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/commit"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/logfile"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/record"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/snapshot"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/timeline"
 )
 
@@ -38,7 +40,7 @@ func (c *change) lowers(row int32, stored *storedRow) bool {
 
 // writeLog writes v's rows as a Parquet block, and its removals as a delete block.
 func (c *change) writeLog(ctx context.Context, d *commit.Draft, f *filePlan, v basefile.Version, stat timeline.WriteStat) (timeline.WriteStat, error) {
-	v.Name, v.Edits, v.Inserts = f.FileID, nil, slices.Clone(f.inserts)
+	v.Name, v.InLog, v.Edits, v.Inserts = f.FileID, true, nil, slices.Clone(f.inserts)
 	for _, edit := range f.edits {
 		if edit.Row != record.Removed {
 			v.Inserts = append(v.Inserts, edit.Row)
@@ -64,6 +66,7 @@ func (c *change) writeLog(ctx context.Context, d *commit.Draft, f *filePlan, v b
 	stat.Path, stat.PrevCommit, stat.NumWrites = path.Join(f.Partition, name.String()), name.Instant, int64(len(v.Inserts))
 	stat.LogVersion, stat.LogOffset, stat.BaseFile, stat.LogFiles = new(int32(name.Version)), new(int64(0)), &base, []string{name.String()}
 	stat.FileSize, stat.TotalWriteBytes = int64(len(content)), int64(len(content))
+	f.next.Logs = append(slices.Clip(f.Logs), snapshot.Log{Name: name, Size: stat.FileSize, Modified: time.Now()})
 	out, err := d.CreateLog(ctx, stat.Path)
 	if err != nil {
 		return stat, err

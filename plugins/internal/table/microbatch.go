@@ -34,6 +34,7 @@ type part struct {
 	batch  *record.Batch
 	rules  record.Rules     // that batch was decoded by
 	ledger *position.Ledger // what the table holds before it
+	change *change          // of the latest try
 	result Result
 }
 
@@ -76,7 +77,10 @@ func (w *Writer) Write(ctx context.Context, m *Microbatch) (Result, error) {
 	if p.batch.Len()+p.batch.Moot > 0 || len(p.batch.Bad) > 0 {
 		instant, err := p.job.Run(ctx)
 		if err != nil {
+			w.listings.forget()
 			return Result{}, err
+		} else if instant != "" && instant == p.change.instant {
+			p.change.remember()
 		}
 		p.result.Instant, p.result.RolledBack, p.result.Ignored = instant, p.job.RolledBack, p.batch.Ignored
 	}
@@ -109,6 +113,7 @@ func (w *Writer) plan(ctx context.Context, t *timeline.Timeline, p *part) (commi
 	if err := w.badRun.Check(p.batch); err != nil {
 		return nil, err
 	}
+	w.listings.check(t)
 	c, err := w.newChange(ctx, view, t.Properties, p.batch)
 	if err == nil {
 		err = c.checkLogs(ctx)
@@ -127,6 +132,6 @@ func (w *Writer) plan(ctx context.Context, t *timeline.Timeline, p *part) (commi
 	if len(c.files) == 0 {
 		return nil, nil
 	}
-	c.extra = w.offsets(p)
+	c.extra, p.change = w.offsets(p), c
 	return c.write, nil
 }

@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"hash/crc32"
 	"os"
 	"slices"
 	"strings"
@@ -115,14 +116,24 @@ func TestAnyBatchingGivesTheRowsOfAPlainModel(t *testing.T) {
 			config.Buckets = 3
 		}
 		inserts := config.Index != GlobalIndex && rapid.Bool().Draw(t, "inserts")
+		// With two hashes, every key matches rows that are not its own. The small limits fit nothing, or some groups' hashes.
+		config.Memory = NewMemory(rapid.SampledFrom([]int64{1e9, 1e9, 10, 400, 1500}).Draw(t, "memory"))
+		if rapid.Bool().Draw(t, "collisions") {
+			config.Memory.Hash = func(key []byte) uint64 { return uint64(crc32.ChecksumIEEE(key) & 1) }
+		}
 		w, want, history, sent := newWriter(t, s, config), model{Config: config}, map[string][]string{}, 0
+		var other *Writer
 
 		for range rapid.IntRange(1, 10).Draw(t, "batches") {
-			if rapid.Bool().Draw(t, "compact") {
+			if rapid.IntRange(0, 3).Draw(t, "compact") == 3 {
 				keep(t, s, Config{Retention: upkeep.Retention{Period: time.Hour}, Compaction: upkeep.Compaction{MaxLogs: 1, ScheduleOnly: rapid.Bool().Draw(t, "only plan")}, RecordKey: config.RecordKey})
 			}
-			if rapid.Bool().Draw(t, "restart") && len(history) > 0 {
-				w = newWriter(t, s, Config{FileSize: config.FileSize})
+			switch turn := rapid.IntRange(0, 7).Draw(t, "restart or take turns"); {
+			case len(history) == 0:
+			case turn == 7 || turn == 6 && other == nil:
+				w, other = newWriter(t, s, Config{FileSize: config.FileSize, Memory: config.Memory}), w
+			case turn == 6:
+				w, other = other, w
 			}
 			m, bad, had := microbatch(record.Upsert), 0, len(want.rows)
 			for range min(rapid.IntRange(1, 30).Draw(t, "messages"), 1+100*sent) {
@@ -141,6 +152,7 @@ func TestAnyBatchingGivesTheRowsOfAPlainModel(t *testing.T) {
 			require.Len(t, result.Bad.Records, bad)
 			require.Equal(t, want.lines(), rows(t, s))
 			require.Equal(t, len(want.rows)-had, result.Inserted-result.Deleted)
+			require.LessOrEqual(t, config.Memory.Used(), config.Memory.Index())
 			if result.Instant != "" {
 				history[result.Instant] = want.lines()
 			}
@@ -151,4 +163,27 @@ func TestAnyBatchingGivesTheRowsOfAPlainModel(t *testing.T) {
 		}
 		requireTidy(t, s)
 	})
+}
+
+func TestAKeyDeletedEverywhereAndWrittenAgainInOneBatchSurvivesItsLog(t *testing.T) {
+	t.Parallel()
+	s, config := folder(t, t.TempDir()), zones
+	config.Type, config.Index, config.Buckets = MergeOnRead, BucketIndex, 1
+	w := newWriter(t, s, config)
+	upsert(t, w, `{"id":1,"v":1,"zone":"a"}`, `{"id":1,"v":1,"zone":"b"}`)
+	upsert(t, w, `{"id":1,"_hoodie_is_deleted":true}`, `{"id":1,"v":2,"zone":"b"}`)
+	require.Equal(t, []string{`{"id":1,"v":2,"zone":"b"}`}, rows(t, s))
+}
+
+func TestAKeyInsertedTwiceAndThenUpdatedInOneBatchKeepsBothRows(t *testing.T) {
+	t.Parallel()
+	s, config := folder(t, t.TempDir()), zones
+	config.Type, config.Index, config.Buckets = MergeOnRead, BucketIndex, 1
+	w := newWriter(t, s, config)
+	upsert(t, w, `{"id":1,"v":1,"zone":"a"}`)
+	m := microbatch(record.Insert, `{"id":2,"v":1,"zone":"a"}`, `{"id":2,"v":2,"zone":"a"}`, `{"id":2,"v":3,"zone":"a"}`)
+	m.Messages[2].Operation = record.Upsert
+	_, err := w.Write(ctx, m)
+	require.NoError(t, err)
+	require.Equal(t, []string{`{"id":1,"v":1,"zone":"a"}`, `{"id":2,"v":3,"zone":"a"}`, `{"id":2,"v":3,"zone":"a"}`}, rows(t, s))
 }

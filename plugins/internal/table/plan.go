@@ -37,18 +37,25 @@ type change struct {
 
 	partitions []*partitionPlan // by path
 	targets    []*partitionPlan // for each of the batch's partitions; nil for a pattern
+	keys       *index.Keys      // nil if none is looked up
 	kept       []keptCell
+	// oneOfSeveral has the new rows whose key has, or had, other rows.
+	oneOfSeveral map[int32]bool
 
+	rowSize  float64 // in a file, by the latest estimate
 	files    []*filePlan
 	unmarked []string // partitions to create
+	// These are set once the files are written.
+	instant  string
+	metadata *timeline.CommitMetadata
 
 	inserted, updated, deleted, stale int
 }
 
 // partitionPlan is one partition's part of a change.
 type partitionPlan struct {
-	path    string
-	listing *snapshot.Partition
+	path   string
+	marked bool
 	// seeking are the rows whose keys may be stored here.
 	seeking record.Rows
 	files   []*filePlan
@@ -69,6 +76,8 @@ type filePlan struct {
 	removed []string
 	// rewrite rules out a log file.
 	rewrite bool
+	// next is the slice once it is written.
+	next snapshot.Slice
 }
 
 func (p *partitionPlan) newGroup(id string) *filePlan {
@@ -77,10 +86,11 @@ func (p *partitionPlan) newGroup(id string) *filePlan {
 	return f
 }
 
-// each runs task for every item, as many at once as pays while some wait for storage.
+// each runs task for every item, as many at once as pays while most wait for storage.
+// A task that holds data borrows its memory, which is the tighter bound.
 func each[T any](ctx context.Context, items []T, task func(context.Context, int, T) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(2 * runtime.GOMAXPROCS(0))
+	group.SetLimit(max(32, 2*runtime.GOMAXPROCS(0)))
 	for i, item := range items {
 		group.Go(func() error {
 			if ctx.Err() != nil {
@@ -100,7 +110,7 @@ func (w *Writer) newChange(ctx context.Context, view *snapshot.Snapshot, table t
 	}
 	c := &change{
 		Writer: w, view: view, batch: b, table: table[timeline.PropName], global: w.last.Global, mergeOnRead: table.MergeOnRead(), order: b.Order,
-		stale:      b.Len() + b.Moot,
+		stale: b.Len() + b.Moot, oneOfSeveral: map[int32]bool{},
 		rewriteAll: len(widened(w.last.stored, b.Schema)) > 0,
 	}
 	// Readers of logs go by the precombine field even where we go by the later message.
@@ -121,7 +131,7 @@ func (w *Writer) newChange(ctx context.Context, view *snapshot.Snapshot, table t
 		return c, nil
 	}
 	for _, p := range c.partitions {
-		if len(p.inserts) > 0 && !p.listing.Marked {
+		if len(p.inserts) > 0 && !p.marked {
 			c.unmarked = append(c.unmarked, p.path)
 		}
 		if w.last.Buckets > 0 {
@@ -165,27 +175,24 @@ func (c *change) listPartitions(ctx context.Context, view *snapshot.Snapshot) er
 		}
 	}
 	if len(roaming) > 0 || c.rewriteAll {
-		err := view.Walk(ctx, func(path string, listing snapshot.Partition) error {
-			p := plan(path)
-			if p.listing = &listing; len(p.seeking) == 0 {
+		paths, err := c.listings.all(ctx, view)
+		if err != nil {
+			return err
+		}
+		for _, path := range paths {
+			if p := plan(path); len(p.seeking) == 0 {
 				p.seeking = roaming
 			} else {
 				p.seeking = append(p.seeking, roaming...)
 			}
-			return nil
-		})
-		if err != nil {
-			return err
 		}
 	}
 
 	c.partitions = slices.SortedFunc(maps.Values(byPath), func(a, b *partitionPlan) int { return cmp.Compare(a.path, b.path) })
-	err := each(ctx, c.partitions, func(ctx context.Context, _ int, p *partitionPlan) (err error) {
-		if p.listing == nil {
-			p.listing = new(snapshot.Partition)
-			*p.listing, err = view.Partition(ctx, p.path)
-		}
-		for _, slice := range p.listing.Slices {
+	err := each(ctx, c.partitions, func(ctx context.Context, _ int, p *partitionPlan) error {
+		listing, err := c.listings.partition(ctx, view, p.path)
+		p.marked = listing.marked
+		for _, slice := range listing.slices {
 			p.files = append(p.files, &filePlan{Slice: slice, partition: p, seeking: p.seeking})
 		}
 		if err == nil && c.last.Buckets > 0 {
@@ -230,48 +237,26 @@ func (c *change) locateAndApply(ctx context.Context) error {
 		return nil
 	}
 
-	// The rows of a key are linked from its first, in order.
-	keys, first, next := make(map[string]int32, b.Len()), make(record.Rows, 0, b.Len()), make(record.Rows, b.Len())
-	for row := int32(b.Len() - 1); row >= 0; row-- {
-		if key, seen := keys[b.Key(row)]; seen {
-			next[row], first[key] = first[key], row
-		} else {
-			keys[b.Key(row)], first, next[row] = int32(len(first)), append(first, row), -1
-		}
-	}
+	c.keys = c.index.Begin(b)
 	err := each(ctx, searched, func(ctx context.Context, _ int, f *filePlan) (err error) {
-		f.found, err = c.index.Find(ctx, c.view, f.Slice, index.Probe{Batch: b, Rows: f.seeking, Keys: keys, OrderBy: c.orderBy})
+		f.found, err = c.index.Find(ctx, c.view, f.Slice, c.probe(f))
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	stored, deletedIn := make([][]storedRow, len(first)), map[int32][]*filePlan{}
-	for _, f := range searched {
-		for _, key := range f.found.Deleted {
-			deletedIn[key] = append(deletedIn[key], f)
-		}
-		for at, m := range f.found.Matches {
-			if n := len(stored[m.Key]); n > 0 && stored[m.Key][n-1].file == f {
-				f.rewrite = true // a log could not tell the two rows apart
-			}
-			stored[m.Key] = append(stored[m.Key], storedRow{file: f, row: m.Stored, order: f.found.Order, at: at})
-		}
-	}
+	stored, deletedIn := byKey(searched, len(c.keys.First))
 
 	var rows record.Rows
 	var versions []version
-	for key, row := range first {
-		for rows = rows[:0]; row >= 0; row = next[row] {
+	for key, row := range c.keys.First {
+		for rows = rows[:0]; row >= 0; row = c.keys.Next[row] {
 			rows = append(rows, row)
 		}
-		versions = c.apply(rows, stored[key], versions[:0])
+		versions = c.apply(rows, stored(key), versions[:0])
 		c.settle(versions)
-		// A key that comes back would meet its deleted row: in a merge, or in Spark's index.
 		for _, f := range deletedIn[int32(key)] {
-			if slices.ContainsFunc(versions, func(v version) bool { return v.from == nil && !v.deleted && v.partition == f.partition }) {
-				f.rewrite = true
-			}
+			f.rewrite = f.rewrite || comesBack(versions, f)
 		}
 	}
 	return nil

@@ -25,7 +25,11 @@ func (c *change) placeInserts(p *partitionPlan) {
 		return
 	}
 	slices.Sort(rows)
-	rowSize := basefile.RowSize(c.batch, rows, config.Compression)
+	// One partition's estimate does for the next, unless that has so many rows that an error would show.
+	if c.rowSize == 0 || c.rowSize*float64(len(rows)) > float64(config.FileSize/smallFileShare) {
+		c.rowSize = basefile.RowSize(c.batch, rows, config.Compression)
+	}
+	rowSize := c.rowSize
 	fill := func(f *filePlan, atLeast int) {
 		n := min(max(int(float64(config.FileSize-f.Size)/rowSize), atLeast), len(rows))
 		f.inserts, f.rewrite, rows = rows[:n], f.rewrite || n > 0, rows[n:]

@@ -44,7 +44,12 @@ func (w *Writer) decodeExactly(ctx context.Context, view *snapshot.Snapshot, p *
 func (w *Writer) readAll(ctx context.Context, view *snapshot.Snapshot, f schema.Field) error {
 	return view.Walk(ctx, func(_ string, p snapshot.Partition) error {
 		return each(ctx, p.Slices, func(ctx context.Context, _ int, slice snapshot.Slice) error {
-			_, err := view.Count(ctx, slice, schema.Schema{f})
+			giveBack, err := w.config.Memory.Borrow(ctx, slice.Work())
+			if err != nil {
+				return err
+			}
+			defer giveBack()
+			_, err = view.Count(ctx, slice, schema.Schema{f})
 			return err
 		})
 	})

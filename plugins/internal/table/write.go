@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/basefile"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/commit"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/record"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/snapshot"
@@ -43,6 +44,7 @@ func (c *change) write(ctx context.Context, d *commit.Draft) (*timeline.CommitMe
 		avro = c.batch.Schema.Stored().Avro(c.table)
 	}
 	m.Extra, c.extra[timeline.ExtraSchema] = c.extra, avro
+	c.instant, c.metadata = d.Instant(), m
 	return m, nil
 }
 
@@ -63,12 +65,22 @@ func (c *change) writeFile(ctx context.Context, d *commit.Draft, task int, f *fi
 			stat.NumUpdateWrites++
 		}
 	}
-	if c.logs(f) {
+	logs, incoming := c.logs(f), int64(len(f.edits)+len(f.inserts))*c.batch.RowSize()
+	work := f.Work()
+	if work.Streamed += incoming; logs {
+		work = budget.Work{Held: incoming}
+	}
+	giveBack, err := c.config.Memory.Borrow(ctx, work)
+	if err != nil {
+		return stat, err
+	}
+	defer giveBack()
+	if f.next = f.Slice; logs {
 		return c.writeLog(ctx, d, f, v, stat)
 	}
 	marker := commit.CreateMarker
 	if f.Exists() {
-		if v.Old, err = c.view.Open(ctx, f.Slice); err != nil {
+		if v.Old, err = c.open(ctx, f); err != nil {
 			return stat, err
 		}
 		defer v.Old.Close()
@@ -83,5 +95,6 @@ func (c *change) writeFile(ctx context.Context, d *commit.Draft, task int, f *fi
 		return stat, err
 	}
 	stat.TotalWriteBytes = stat.FileSize
+	f.next.Instant, f.next.Name, f.next.Size, f.next.Logs = d.Instant(), v.Name, stat.FileSize, nil
 	return stat, out.Close()
 }

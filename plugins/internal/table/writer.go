@@ -27,9 +27,12 @@ import (
 // being with its first row, so a wrong setting that made every record bad can
 // still be corrected.
 type Writer struct {
-	store  storage.Storage
-	config Config
-	index  *index.Index
+	store    storage.Storage
+	config   Config
+	index    *index.Index
+	listings listings
+	// wrote is the writer's last commit, which it need not read back.
+	wrote written
 	// last is the table's shape when it was last seen. It lets a microbatch be
 	// decoded before the lock is taken.
 	last *shape
@@ -38,6 +41,11 @@ type Writer struct {
 	badRun  quarantine.Run
 	// sampled is some keys of a table that another writer created.
 	sampled []sampled
+}
+
+type written struct {
+	instant  string
+	metadata *timeline.CommitMetadata
 }
 
 // shape is what a table asks of a row as of one commit.
@@ -54,7 +62,7 @@ type shape struct {
 // NewWriter returns a writer. It does not touch storage.
 func NewWriter(store storage.Storage, config Config) (*Writer, error) {
 	config, err := config.normalize()
-	return &Writer{store: store, config: config, index: index.New(), badRun: quarantine.Run{Max: config.MaxBadRun}}, fault.Permanent(err)
+	return &Writer{store: store, config: config, index: index.New(config.Memory), badRun: quarantine.Run{Max: config.MaxBadRun}}, fault.Permanent(err)
 }
 
 func (w *Writer) table() commit.Table {
@@ -63,7 +71,7 @@ func (w *Writer) table() commit.Table {
 
 // Keeper returns what does the table's upkeep. It may run beside the writer.
 func (w *Writer) Keeper() *upkeep.Keeper {
-	return &upkeep.Keeper{Table: w.table(), Retention: w.config.Retention, Compaction: w.config.Compaction}
+	return &upkeep.Keeper{Table: w.table(), Retention: w.config.Retention, Compaction: w.config.Compaction, Budget: w.config.Memory.Budget}
 }
 
 func (w *Writer) refuse(reason error) error {
@@ -160,6 +168,7 @@ func (w *Writer) refresh(ctx context.Context, t *timeline.Timeline) error {
 	if err := w.adopt(ctx, t, &layout); err != nil {
 		return err
 	}
+	t.Know(w.wrote.instant, w.wrote.metadata)
 	s := new(shape)
 	if writes := t.Writes(); len(writes) > 0 {
 		s.instant = writes[len(writes)-1].Time

@@ -96,6 +96,13 @@ func (t *Timeline) Metadata(ctx context.Context, i Instant) (*CommitMetadata, er
 	return m, nil
 }
 
+// Know saves reading the metadata of the write at a time, if that is complete.
+func (t *Timeline) Know(time string, m *CommitMetadata) {
+	if i, ok := t.Find(time); ok && i.State == Completed {
+		t.read.Store(i, m)
+	}
+}
+
 // Extra returns the value of the first of keys in the newest write that has any,
 // up to a time unless that is empty. It returns "" if none has.
 func (t *Timeline) Extra(ctx context.Context, asOf string, keys ...string) (value string, err error) {

@@ -7,11 +7,13 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"math"
 	"path"
 	"slices"
 	"time"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/basefile"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/commit"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/fault"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/logfile"
@@ -21,6 +23,9 @@ import (
 
 // maxMerges bounds a plan, since nothing after a pending compaction is cleaned.
 const maxMerges = 200
+
+// metricLogSize is the key in a plan of the bytes in a group's logs.
+const metricLogSize = "TOTAL_LOG_FILES_SIZE"
 
 // Compaction says when a file group's logs are merged into a new base file.
 type Compaction struct {
@@ -156,7 +161,7 @@ func (k *Keeper) schedule(ctx context.Context, h *commit.Held, due backlog) erro
 
 func mergeOf(s snapshot.Slice) timeline.Merge {
 	m := timeline.Merge{Partition: s.Partition, FileID: s.FileID, Instant: s.Instant, Metrics: map[string]float64{
-		"TOTAL_LOG_FILES": float64(len(s.Logs)), "TOTAL_LOG_FILES_SIZE": float64(s.LogSize()),
+		"TOTAL_LOG_FILES": float64(len(s.Logs)), metricLogSize: float64(s.LogSize()),
 	}}
 	if s.Name != "" {
 		m.Base = &s.Name
@@ -254,6 +259,11 @@ func (k *Keeper) merge(ctx context.Context, run *commit.Compaction, view *snapsh
 	}
 	written, err := basefile.Open(ctx, k.Store, stat.Path)
 	if errors.Is(err, fs.ErrNotExist) || fault.IsPermanent(err) {
+		var giveBack func()
+		if giveBack, err = k.Budget.Borrow(ctx, budget.Work{Streamed: math.MaxInt32, Held: int64(m.Metrics[metricLogSize])}); err != nil {
+			return stat, err
+		}
+		defer giveBack()
 		if v.Old, err = view.Open(ctx, slice); err != nil {
 			return stat, err
 		}

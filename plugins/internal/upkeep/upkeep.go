@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/commit"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/timeline"
 )
@@ -30,6 +31,7 @@ type Keeper struct {
 	commit.Table
 	Retention  Retention
 	Compaction Compaction
+	Budget     *budget.Budget
 
 	// cleanedTo is the time up to which no partition has anything to clean, if known.
 	cleanedTo  string

@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"context"
+	"math"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
+)
+
+// paceCollector keeps garbage within the outputs' memory limits until ctx ends, unless
+// GOMEMLIMIT is set. Where other components hold more than that, it gives them room
+// rather than collect all the time.
+func paceCollector(ctx context.Context, budgets *budget.Process) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for os.Getenv("GOMEMLIMIT") == "" {
+		limit := int64(math.MaxInt64)
+		if sum := budgets.Sum(); sum > 0 {
+			metrics.Read(live)
+			limit = max(sum*9/10, int64(live[0].Value.Uint64())*4/3)
+		}
+		debug.SetMemoryLimit(limit)
+		select {
+		case <-ctx.Done():
+			debug.SetMemoryLimit(math.MaxInt64)
+			return
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}

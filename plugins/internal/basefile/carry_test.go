@@ -1,0 +1,129 @@
+package basefile
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/record"
+)
+
+// mixed has columns that take each way through editChunk. The values of a row depend on its version.
+func mixed(t *testing.T, random *rand.Rand, ids []int, version int) *record.Batch {
+	var messages []record.Message
+	for _, id := range ids {
+		sometimes := "null"
+		if id%3 == version%3 {
+			sometimes = fmt.Sprint(random.Int64())
+		}
+		messages = append(messages, record.Message{Value: fmt.Appendf(nil,
+			`{"id":"k%06d","text":"%x","n":%d,"ratio":%d.5,"few":"v%d-%d","grows":%d,"sometimes":%s,"on":%t,"stops":[%d,null,%d]}`,
+			id, random.Uint64()>>random.IntN(40), random.Int64(), random.IntN(1e9)-5e8, version, id%5, id*version, sometimes, id%2 == version%2, id%4, version)})
+	}
+	rules := record.Rules{Layout: record.Layout{RecordKey: []string{"id"}}, Unknown: record.AddUnknown}
+	rules.Schema = record.Decode(rules, []record.Message{{Value: []byte(`{"id":"a","text":"a","n":1,"ratio":0.5,"few":"a","grows":1,"sometimes":1,"on":true,"stops":[1]}`)}}).Schema
+	b := record.Decode(rules, messages)
+	require.Empty(t, b.Bad)
+	return b
+}
+
+func TestAnEditedChunkIsAsIfEncodedAfresh(t *testing.T) {
+	t.Parallel()
+	const rows = 2*pageRows + 100
+	random, s := rand.New(rand.NewPCG(1, 2)), folder(t, t.TempDir())
+	ids := make([]int, rows)
+	for i := range ids {
+		ids[i] = i
+	}
+	b := mixed(t, random, ids, 0)
+	old, want := save(t, s, Version{Batch: b, Inserts: b.ByPartition()[0], Instant: "0"}), b.Fields
+
+	for version, step := range []struct {
+		edited, removed float64
+		added           int
+		extremes        bool
+	}{{edited: 0.0002}, {edited: 0.01}, {removed: 0.001}, {edited: 0.01, removed: 0.01, extremes: true}, {edited: 0.001, added: 3}, {edited: 1}, {removed: 0.999}} {
+		bounds := map[int]bool{}
+		for _, leaves := range want[:4] {
+			least, greatest := leaves[0].Extremes()
+			bounds[least], bounds[greatest] = step.extremes, step.extremes
+		}
+		v, changed, kept := Version{Old: old, Instant: fmt.Sprint(version + 1)}, []int(nil), []int(nil)
+		for at, id := range ids {
+			if roll := random.Float64(); roll < step.removed {
+				v.Edits = append(v.Edits, record.Edit{Stored: at, Row: record.Removed})
+				continue
+			} else if roll < step.removed+step.edited || bounds[at] {
+				v.Edits, changed = append(v.Edits, record.Edit{Stored: at, Row: int32(len(changed))}), append(changed, id)
+			}
+			kept = append(kept, id)
+		}
+		for n := range step.added {
+			v.Inserts, changed, kept = append(v.Inserts, int32(len(changed))), append(changed, rows+n), append(kept, rows+n)
+		}
+		require.NotEmpty(t, v.Edits)
+		v.Batch, ids = mixed(t, random, changed, version+1), kept
+		old = save(t, s, v)
+
+		for field, f := range b.Schema {
+			want[field][0] = record.Merge(want[field][0], v.Batch.Fields[field][0], v.Edits)
+			stored, expected := old.Schema.Find(f.Name), encoder{}
+			expected.column(want[field][0])
+			got := record.Nulls(f, 0)[0]
+			for group := range old.RowGroups() {
+				c, err := old.ReadFlat(group, f)
+				require.NoError(t, err)
+				got.AppendRows(c, 0, c.Rows())
+			}
+			actual := encoder{}
+			actual.column(got)
+			require.True(t, bytes.Equal(expected.chunk, actual.chunk), "%s in version %d", f.Name, version+1)
+
+			// Each chunk has the exact statistics, and no value that its rows have lost.
+			for group := range old.RowGroups() {
+				c, _ := old.ReadFlat(group, f)
+				actual.column(c)
+				require.Equal(t, actual.meta.Statistics, old.chunk(group, stored, 0).Statistics, "%s in version %d", f.Name, version+1)
+				pages := old.parquet.RowGroups()[group].ColumnChunks()[stored].Pages()
+				page, err := pages.ReadPage()
+				require.NoError(t, err)
+				if d := page.Dictionary(); d != nil {
+					actual.dictionary.reset(c.Leaf, c.Len())
+					for i := range c.Len() {
+						if !c.Null(i) {
+							actual.dictionary.number(c, i)
+						}
+					}
+					require.Equal(t, actual.dictionary.values.Len(), d.Len(), f.Name)
+				}
+				parquet.Release(page)
+				require.NoError(t, pages.Close())
+			}
+		}
+	}
+}
+
+func TestAnEditNoticesADamagedPage(t *testing.T) {
+	t.Parallel()
+	random, s := rand.New(rand.NewPCG(3, 4)), folder(t, t.TempDir())
+	ids := slices.Collect(func(yield func(int) bool) {
+		for i := 0; i < 2000 && yield(i); i++ {
+		}
+	})
+	b := mixed(t, random, ids, 0)
+	f := save(t, s, Version{Batch: b, Inserts: b.ByPartition()[0], Instant: "0"})
+	data, _, err := s.Read(t.Context(), "0.parquet")
+	require.NoError(t, err)
+	chunk := f.chunk(0, f.Schema.Find("n"), 0)
+	data[chunk.DataPageOffset+chunk.TotalCompressedSize/2] ^= 1
+	damaged, err := OpenBytes("damaged", data)
+	require.NoError(t, err)
+	v := Version{Old: damaged, Batch: mixed(t, random, []int{7}, 1), Edits: []record.Edit{{Stored: 7}}, Schema: b.Schema, Compression: "snappy"}
+	_, err = v.Write(t.Context(), new(bytes.Buffer))
+	require.ErrorContains(t, err, "checksum")
+}

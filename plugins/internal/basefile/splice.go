@@ -1,0 +1,161 @@
+package basefile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/record"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/schema"
+)
+
+// splicer edits the bytes of a PLAIN chunk without nulls. A page in which no value changes is copied.
+type splicer struct {
+	*encoder
+	old      *format.ColumnMetaData
+	incoming *record.Column
+	edits    []record.Edit
+	taken    int // of incoming
+	width    int // of a value; zero if its length goes before it
+}
+
+// splice encodes a chunk of f with edits, and reports whether it could. It cannot once a row
+// loses one of the chunk's bounds, since only all the values would tell the new one.
+func (w *Writer) splice(f *File, meta *format.ColumnMetaData, incoming *record.Column, edits []record.Edit) (spliced bool, err error) {
+	width, plain := map[format.Type]int{format.ByteArray: 0, format.Int32: 4, format.Int64: 8, format.Double: 8}[meta.Type]
+	replaced := 0
+	for _, edit := range edits {
+		if edit.Row != record.Removed {
+			replaced++
+		}
+	}
+	if !plain || incoming.MaxRep > 0 || incoming.MaxDef > 1 || incoming.Len() > replaced || incoming.Nulls() > 0 ||
+		meta.Statistics.NullCount > 0 || len(meta.Statistics.MinValue) == 0 || meta.Codec != w.encoder.codec {
+		return false, nil
+	}
+	s := splicer{encoder: &w.encoder, old: meta, incoming: incoming, edits: edits, width: width}
+	err = f.decoding(func() error {
+		s.begin(s.bounds(), int(meta.NumValues)-len(edits)+replaced, 0)
+		chunk := bytes.NewBuffer(w.raw[:0])
+		chunk.Grow(int(min(meta.TotalCompressedSize, f.Size())) + bytes.MinRead)
+		_, err := chunk.ReadFrom(io.NewSectionReader(f.source, meta.DataPageOffset, meta.TotalCompressedSize))
+		if w.raw = chunk.Bytes(); err == nil {
+			spliced, err = s.pages(w.raw)
+		}
+		return err
+	})
+	return spliced, err
+}
+
+// bounds returns the incoming values and the chunk's old bounds.
+func (s *splicer) bounds() *record.Column {
+	c := record.NewColumn(s.incoming.Leaf, s.incoming.Len()+2)
+	c.AppendRows(s.incoming, 0, s.incoming.Len())
+	for _, bound := range [][]byte{s.old.Statistics.MinValue, s.old.Statistics.MaxValue} {
+		switch s.width {
+		case 0:
+			c.AppendBytes(bound)
+		case 4:
+			c.AppendNum(int64(int32(binary.LittleEndian.Uint32(bound))))
+		default:
+			c.AppendNum(int64(binary.LittleEndian.Uint64(bound)))
+		}
+	}
+	return c
+}
+
+func (s *splicer) isBound(value []byte) bool {
+	if s.width == 0 {
+		value = value[4:]
+	}
+	// Statistics hold either zero as the one that makes the wider bound.
+	isZero := s.incoming.Type.Kind == schema.Double && math.Float64frombits(binary.LittleEndian.Uint64(value)) == 0
+	return isZero || bytes.Equal(value, s.old.Statistics.MinValue) || bytes.Equal(value, s.old.Statistics.MaxValue)
+}
+
+func (s *splicer) pages(chunk []byte) (bool, error) {
+	first := 0
+	for len(chunk) > 0 {
+		var header format.PageHeader
+		r := new(thrift.CompactProtocol).NewReaderFromBytes(chunk)
+		if err := thrift.NewDecoder(r).Decode(&header); err != nil {
+			return false, err
+		}
+		page, rows := chunk[:r.BytesRead()+int(header.CompressedPageSize):len(chunk)], int(header.DataPageHeader.V.NumValues)
+		body, changed := page[r.BytesRead():], false
+		if n, _ := slices.BinarySearchFunc(s.edits, first+rows, func(e record.Edit, row int) int { return e.Stored - row }); n > 0 {
+			if int32(crc32.ChecksumIEEE(body)) != header.CRC {
+				return false, errors.New("a page does not match its checksum")
+			}
+			var err error
+			if s.scratch, err = parquet.LookupCompressionCodec(s.codec).Decode(s.scratch[:cap(s.scratch)], body); err != nil {
+				return false, err
+			}
+			var possible bool
+			if changed, possible = s.edit(s.scratch, first, rows, s.edits[:n]); !possible {
+				return false, nil
+			}
+			s.edits = s.edits[n:]
+		}
+		if !changed {
+			s.chunk = append(s.chunk, page...)
+			s.meta.TotalUncompressedSize += int64(r.BytesRead()) + int64(header.UncompressedPageSize)
+		}
+		chunk, first = chunk[len(page):], first+rows
+	}
+	if s.meta.TotalCompressedSize = int64(len(s.chunk)); first != int(s.old.NumValues) {
+		return false, errors.New("a column is cut short")
+	}
+	return true, nil
+}
+
+// edit encodes a page of rows, which start at first, unless the edits change nothing.
+func (s *splicer) edit(values []byte, first, rows int, edits []record.Edit) (changed, possible bool) {
+	for _, edit := range edits {
+		if edit.Row == record.Removed {
+			rows--
+		}
+	}
+	if s.page = s.page[:0]; s.incoming.MaxDef > 0 {
+		values, s.page = values[4+binary.LittleEndian.Uint32(values):], appendNoNulls(s.page, rows)
+	}
+	for _, edit := range edits {
+		start := s.size(values, edit.Stored-first)
+		old := values[start : start+s.size(values[start:], 1)]
+		s.page, values, first = append(s.page, values[:start]...), values[start+len(old):], edit.Stored+1
+		at := len(s.page)
+		if edit.Row != record.Removed {
+			s.page = appendPlainValues(s.page, s.incoming, s.taken, s.taken+1)
+			s.taken++
+		}
+		if !bytes.Equal(s.page[at:], old) {
+			if changed = true; s.isBound(old) {
+				return false, false
+			}
+		}
+	}
+	if changed && rows > 0 {
+		s.page = append(s.page, values...)
+		s.dataPage(rows, format.Plain)
+	}
+	return changed, true
+}
+
+// size returns the bytes that the first n values take.
+func (s *splicer) size(values []byte, n int) (size int) {
+	if s.width > 0 {
+		return n * s.width
+	}
+	for range n {
+		size += 4 + int(binary.LittleEndian.Uint32(values[size:]))
+	}
+	return size
+}

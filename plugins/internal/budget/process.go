@@ -1,0 +1,63 @@
+package budget
+
+import "sync"
+
+type processKey struct{}
+
+// Resources is the part of Benthos's that its components share state through.
+type Resources interface {
+	GetOrSetGeneric(key, value any) (actual any, loaded bool)
+}
+
+// Of returns the budgets of the process that res belongs to.
+func Of(res Resources) *Process {
+	p, _ := res.GetOrSetGeneric(processKey{}, new(Process))
+	return p.(*Process)
+}
+
+// Process is the budgets of a process's open outputs. The zero value has none.
+type Process struct {
+	mu   sync.Mutex
+	open map[*Budget]bool
+}
+
+// Add counts a budget until remove is called.
+func (p *Process) Add(b *Budget) (remove func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.open == nil {
+		p.open = map[*Budget]bool{}
+	}
+	p.open[b] = true
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.open, b)
+	}
+}
+
+// Sum is that of the open outputs' limits.
+func (p *Process) Sum() (sum int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for b := range p.open {
+		sum += b.limit
+	}
+	return sum
+}
+
+// Least returns the smallest budget of an open output, or else the default one.
+func (p *Process) Least() *Budget {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var least *Budget
+	for b := range p.open {
+		if least == nil || b.limit < least.limit {
+			least = b
+		}
+	}
+	if least == nil {
+		return New(Default)
+	}
+	return least
+}

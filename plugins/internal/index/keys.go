@@ -1,0 +1,80 @@
+package index
+
+import (
+	"bytes"
+	"math/bits"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/basefile"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/record"
+)
+
+// Keys numbers the distinct keys of a batch.
+type Keys struct {
+	// First has each key's first row, and Next each row's successor of the same key, or -1.
+	First, Next record.Rows
+
+	column *record.Column
+	span   basefile.KeyRange
+	hash   func([]byte) uint64
+	hashes []uint64 // by row
+	slots  []int32  // one more than a key's number, or zero
+	// filter has two bits of each hash. It fits the processor's cache, and so keeps a scan of millions of stored hashes short.
+	filter []uint64
+}
+
+func newKeys(column *record.Column, hash func([]byte) uint64) *Keys {
+	rows := column.Len()
+	size := 1 << bits.Len(uint(rows+rows/2))
+	k := &Keys{
+		First: make(record.Rows, 0, rows), Next: make(record.Rows, rows),
+		column: column, hash: hash, hashes: make([]uint64, rows), slots: make([]int32, size), filter: make([]uint64, max(size/8, 256)),
+	}
+	for row := range k.hashes {
+		k.hashes[row] = hash(column.Bytes(row))
+		k.span.Add(column.Bytes(row))
+		word, mask := k.filterBits(k.hashes[row])
+		*word |= mask
+	}
+	for row := int32(rows - 1); row >= 0; row-- {
+		if slot := k.slot(column.Bytes(int(row)), k.hashes[row]); *slot > 0 {
+			k.Next[row], k.First[*slot-1] = k.First[*slot-1], row
+		} else {
+			k.Next[row], k.First = -1, append(k.First, row)
+			*slot = int32(len(k.First))
+		}
+	}
+	return k
+}
+
+func (k *Keys) filterBits(hash uint64) (word *uint64, mask uint64) {
+	return &k.filter[hash&uint64(len(k.filter)-1)], 1<<(hash>>58) | 1<<(hash>>52&63)
+}
+
+// slot returns the key's slot, or the free one that it would take. A nil key stands for any that has the hash.
+func (k *Keys) slot(key []byte, hash uint64) *int32 {
+	for at := hash; ; at++ {
+		slot := &k.slots[at&uint64(len(k.slots)-1)]
+		if *slot == 0 {
+			return slot
+		}
+		if row := k.First[*slot-1]; k.hashes[row] == hash && (key == nil || bytes.Equal(key, k.column.Bytes(int(row)))) {
+			return slot
+		}
+	}
+}
+
+// number returns a key's number, if the batch has the key.
+func (k *Keys) number(key []byte, hash uint64) (int32, bool) {
+	slot := *k.slot(key, hash)
+	return slot - 1, slot > 0 && len(key) > 0
+}
+
+// among returns the places in hashes of those that some key of the batch has.
+func (k *Keys) among(hashes []uint64) (places []int) {
+	for i, hash := range hashes {
+		if word, mask := k.filterBits(hash); *word&mask == mask && *k.slot(nil, hash) > 0 {
+			places = append(places, i)
+		}
+	}
+	return places
+}
