@@ -39,7 +39,7 @@ func (s *Snapshot) slicesSince(ctx context.Context, since string, visit func(Sli
 // partition, or nil if those commits cannot all be read. The names of logs would not do:
 // in version 6 they have their slice's time, and Spark may append to any log, even ours.
 func (s *Snapshot) writtenSince(ctx context.Context, since string) (map[string]map[string]bool, error) {
-	if since == "" || since < s.timeline.First() {
+	if since == "" || since < s.timeline.Unbroken() {
 		return nil, nil
 	}
 	written := map[string]map[string]bool{}

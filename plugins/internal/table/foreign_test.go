@@ -224,3 +224,16 @@ func TestALogThatCannotBeReadLeavesTheTableUnchanged(t *testing.T) {
 		require.True(t, expired)
 	}
 }
+
+func TestCommitsThatSparkArchivedAroundASavepointStillCount(t *testing.T) {
+	s := folder(t, t.TempDir())
+	w := newWriter(t, s, zones)
+	saved, archived := upsert(t, w, ride("a", 1, "")).Instant, upsert(t, w, ride("a", 2, "")).Instant
+	const elsewhere = `{"id":"b","v":1,"zone":"s","note":""}`
+	upsert(t, w, elsewhere)
+	require.NoError(t, s.Put(ctx, ".hoodie/"+saved+".savepoint", nil))
+	require.NoError(t, s.Delete(ctx, ".hoodie/"+archived+".commit", ".hoodie/"+archived+".inflight", ".hoodie/"+archived+".commit.requested"))
+	require.Equal(t, 1, upsert(t, newWriter(t, s, zones), ride("a", 1, "")).Stale)
+	require.Equal(t, []string{ride("a", 2, ""), elsewhere}, rows(t, s))
+	require.Equal(t, []string{ride("a", 2, ""), elsewhere}, query(t, s, Query{Since: saved}))
+}

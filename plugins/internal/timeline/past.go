@@ -24,7 +24,7 @@ func (t *Timeline) History(ctx context.Context, visit func(Past)) error {
 
 // Passed reports whether a time is older than the timeline because of archival, so that its files count as committed.
 func (t *Timeline) Passed(ctx context.Context, time string) (bool, error) {
-	if time >= t.first {
+	if time >= t.unbroken {
 		return false, nil
 	}
 	return t.Archived(ctx)

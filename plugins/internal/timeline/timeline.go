@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"sync"
@@ -25,7 +26,8 @@ type Timeline struct {
 	Savepoints []string
 
 	store     storage.Storage
-	first     string               // the time of the oldest completed write
+	first     string // the time of the oldest completed write
+	unbroken  string
 	files     map[string][]string  // of each instant's states before completion
 	modified  map[string]time.Time // by file
 	clustered map[fileGroup]string // by the pending clustering of that time
@@ -58,6 +60,19 @@ func (t *Timeline) extends(earlier *Timeline) bool {
 
 // Load lists the timeline of the table with the given properties.
 func Load(ctx context.Context, store storage.Storage, p Properties) (*Timeline, error) {
+	for range 10 {
+		t, err := list(ctx, store, p)
+		if err != nil {
+			return nil, err
+		}
+		if withdrawn, err := t.readClusterings(ctx); err != nil || !withdrawn {
+			return t, err
+		}
+	}
+	return nil, fmt.Errorf("%s lists a plan that cannot be opened", store.URI(p.timelineFolder()))
+}
+
+func list(ctx context.Context, store storage.Storage, p Properties) (*Timeline, error) {
 	entries, err := store.List(ctx, p.timelineFolder())
 	if err != nil {
 		return nil, err
@@ -80,12 +95,8 @@ func Load(ctx context.Context, store storage.Storage, p Properties) (*Timeline, 
 	})
 	t.Instants = slices.CompactFunc(t.Instants, func(a, b Instant) bool { return a.Time == b.Time })
 	if writes := t.Writes(); len(writes) > 0 {
-		t.first = writes[0].Time
-	}
-	if withdrawn, err := t.readClusterings(ctx); err != nil {
-		return nil, err
-	} else if withdrawn {
-		return Load(ctx, store, p)
+		unsaved := slices.IndexFunc(writes, func(i Instant) bool { return !slices.Contains(t.Savepoints, i.Time) })
+		t.first, t.unbroken = writes[0].Time, writes[max(unsaved, 0)].Time
 	}
 	return t, nil
 }
@@ -100,6 +111,9 @@ func (t *Timeline) Modified(i Instant) time.Time { return t.modified[i.Path()] }
 
 // First is the time of the oldest completed write, or empty.
 func (t *Timeline) First() string { return t.first }
+
+// Unbroken is the time from which the timeline has every write. It is First, but that Spark can be told to archive around savepoints.
+func (t *Timeline) Unbroken() string { return t.unbroken }
 
 // Record writes the file of an instant's state, unless someone has.
 func (t *Timeline) Record(ctx context.Context, i Instant, content []byte) error {
@@ -146,7 +160,7 @@ func (t *Timeline) Committed(time string) bool {
 	if i, ok := t.Find(time); ok {
 		return i.Writes() && i.State == Completed
 	}
-	return time < t.first
+	return time < t.unbroken
 }
 
 // NextTime returns now, or a later time if the timeline already reaches that
