@@ -23,6 +23,9 @@ func (o *output) report(t *openTable, result table.Result, took time.Duration) {
 	o.warnAtLeastOnce(result.AtLeastOnce)
 	o.rejects.Report(result.Ignored, result.Bad)
 	rows := fmt.Sprintf("%d inserted, %d updated, %d stale", result.Inserted, result.Updated, result.Stale)
+	if result.Logged > 0 {
+		rows += fmt.Sprintf(", %d logged", result.Logged)
+	}
 	if result.Deleted > 0 {
 		rows += fmt.Sprintf(", %d deleted", result.Deleted)
 	}

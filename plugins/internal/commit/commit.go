@@ -23,6 +23,8 @@ type Job struct {
 	// Plan works out the change against the table as it stands under the lock.
 	// It returns nil if there is nothing to commit.
 	Plan func(ctx context.Context, t *timeline.Timeline) (WriteFunc, error)
+	// Sharing, unless nil, is tried first, once.
+	Sharing *Sharing
 
 	// RolledBack lists the dead writes that the job has rolled back.
 	RolledBack []string
@@ -36,7 +38,16 @@ type WriteFunc func(ctx context.Context, d *Draft) (*timeline.CommitMetadata, er
 
 // Run commits the job and returns its instant time, or "" if there was nothing to commit.
 func (j *Job) Run(ctx context.Context) (instant string, err error) {
-	err = j.Hold(ctx, func(ctx context.Context, h *Held) error {
+	if j.id == "" {
+		j.id = rand.Text()
+	}
+	if j.Sharing != nil {
+		instant, err = j.runShared(ctx)
+		if j.Sharing = nil; !errors.Is(err, ErrTurn) { // a try that fails may be too slow for its peers
+			return instant, err
+		}
+	}
+	err = j.HoldAlone(ctx, func(ctx context.Context, h *Held) error {
 		j.RolledBack = append(j.RolledBack, h.RolledBack...)
 		instant, err = j.run(ctx, h)
 		return err
@@ -44,7 +55,7 @@ func (j *Job) Run(ctx context.Context) (instant string, err error) {
 	return instant, err
 }
 
-// run is the commit protocol.
+// run is the commit protocol, for a writer that has the table to itself.
 func (j *Job) run(ctx context.Context, h *Held) (string, error) {
 	if done, err := j.committed(ctx, h.Timeline); done || err != nil {
 		return j.attempt, err
@@ -59,34 +70,64 @@ func (j *Job) run(ctx context.Context, h *Held) (string, error) {
 		}
 	}
 
-	draft, err := begin(ctx, h)
+	draft, err := begin(ctx, h, false)
 	if err != nil {
 		return "", err
 	}
-	defer draft.stopHeartbeat()
-	if err = draft.stage(ctx, write, j.id); err == nil {
-		err = j.checkConflicts(ctx, h.Timeline, draft.Instant())
-	}
-	var done timeline.Instant
+	defer draft.heartbeat.stop()
+	j.attempt = ""
+	metadata, err := draft.write(ctx, write)
 	if err == nil {
-		done, err = h.Completing(draft.instant, time.Now())
+		err = j.conclude(ctx, h, draft, metadata, j.checkConflicts)
+	}
+	if j.attempt == "" {
+		draft.abandon(ctx)
 	}
 	if err != nil {
-		draft.abandon(ctx)
 		return "", err
 	}
-
-	// From here the commit may stand, whatever error follows.
-	j.attempt = draft.Instant()
-	if err := h.lease.Decide(ctx, done.Times()); err != nil {
-		draft.abandonIfFenced(ctx, done)
-		return "", err
-	}
-	if err := publish(ctx, j.Store, done); err != nil {
-		return "", err
-	}
-	draft.finish(ctx)
 	return draft.Instant(), nil
+}
+
+// conclude stages a draft's completed file, decides and publishes. Once it has set
+// j.attempt, the commit may stand whatever error follows. Check may be nil.
+func (j *Job) conclude(ctx context.Context, h *Held, d *Draft, m *timeline.CommitMetadata, check func(context.Context, *Draft) error) error {
+	m.Extra[extraJob] = j.id
+	done, err := h.stage(ctx, d.instant, m)
+	if err == nil && check != nil {
+		err = check(ctx, d)
+	}
+	if err != nil {
+		return err
+	}
+	j.attempt = d.Instant()
+	if err := h.lease.Decide(ctx, done.Times()); err != nil {
+		d.abandonIfFenced(ctx, h.lease, done)
+		return err
+	}
+	return h.publish(ctx, done, d.heartbeat)
+}
+
+// stage writes the completed file of an instant beside its markers, and returns the state that it is to have.
+func (h *Held) stage(ctx context.Context, i timeline.Instant, m *timeline.CommitMetadata) (done timeline.Instant, err error) {
+	content, err := h.EncodeMetadata(m)
+	if err == nil {
+		err = h.Store.Put(ctx, stagedCommit(i.Time), content)
+	}
+	if err != nil {
+		return done, err
+	}
+	return h.Completing(i, time.Now())
+}
+
+// publish ends a commit that this holder has decided.
+func (h *Held) publish(ctx context.Context, done timeline.Instant, beat *heartbeat) error {
+	if err := publish(ctx, h.Store, done); err != nil {
+		return err
+	}
+	beat.stop()
+	h.published = done.Time
+	return nil
 }
 
 // extraJob is the key in a commit's metadata of the job that made it.
@@ -94,9 +135,6 @@ const extraJob = "hudi.connect.job"
 
 // committed reports whether an earlier run's commit stands.
 func (j *Job) committed(ctx context.Context, t *timeline.Timeline) (bool, error) {
-	if j.id == "" {
-		j.id = rand.Text()
-	}
 	i, _ := t.Find(j.attempt)
 	if i.State != timeline.Completed || !i.Writes() {
 		return false, nil
@@ -120,7 +158,8 @@ func publish(ctx context.Context, store storage.Storage, i timeline.Instant) err
 var errUndone = errors.New("another writer rolled it back")
 
 // checkConflicts looks for the work of a writer that does not take our lock.
-func (j *Job) checkConflicts(ctx context.Context, before *timeline.Timeline, own string) error {
+func (j *Job) checkConflicts(ctx context.Context, d *Draft) error {
+	before, own := d.timeline, d.Instant()
 	var p timeline.Properties
 	var now *timeline.Timeline
 	if err := together(

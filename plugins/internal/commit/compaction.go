@@ -3,7 +3,6 @@ package commit
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -18,16 +17,18 @@ import (
 // foreignCompactionPatience is how long a compaction that Spark began is left to it. Spark shows no sign of life in one.
 const foreignCompactionPatience = time.Hour
 
-// Compaction is one under way, outside the lock. Any number of our processes may run
-// the same one, at once or in turn: they write the same rows under the same names.
+// Compaction is one under way, outside the lock. Others leave it to a process whose heartbeat
+// is fresh. Should they run it too, they write the same rows under the same names.
 type Compaction struct {
 	Table
-	instant timeline.Instant
-	// Close ends the heartbeat.
-	Close func()
+	instant   timeline.Instant
+	heartbeat *heartbeat
 }
 
-// Schedule puts a compaction's plan on the timeline.
+// Close ends the heartbeat.
+func (c *Compaction) Close() { c.heartbeat.stop() }
+
+// Schedule puts a compaction's plan on the timeline. The table must be held alone.
 func (h *Held) Schedule(ctx context.Context, plan []byte) error {
 	at, err := h.NextTime(time.Now())
 	if err != nil {
@@ -64,8 +65,13 @@ func (h *Held) Begin(ctx context.Context, at string) (*Compaction, error) {
 	if beating(heartbeat) || i.State == timeline.Inflight && heartbeat.Size == 0 && time.Since(h.Modified(i)) < foreignCompactionPatience {
 		return nil, nil
 	}
+	if atWork(heartbeat, h.Lease) {
+		if left, err := h.hasLeft(ctx, at); !left || err != nil {
+			return nil, err
+		}
+	}
 	c := &Compaction{Table: h.Table, instant: i}
-	if c.Close, err = startHeartbeat(ctx, h.Store, at); err != nil {
+	if c.heartbeat, err = h.startHeartbeat(ctx, at, true); err != nil {
 		return nil, err
 	}
 	if i.State == timeline.Requested {
@@ -151,24 +157,16 @@ func (c *Compaction) Complete(ctx context.Context, m *timeline.CommitMetadata) e
 			return err
 		}
 		m.Extra = map[string]string{timeline.ExtraSchema: avro}
-		content, err := h.EncodeMetadata(m)
+		done, err := h.stage(ctx, c.instant, m)
+		if err == nil {
+			err = h.lease.Decide(ctx, done.Times())
+		}
+		if err == nil {
+			err = h.publish(ctx, done, c.heartbeat)
+		}
 		if err != nil {
 			return err
 		}
-		if err := c.Store.Put(ctx, stagedCommit(c.instant.Time), content); err != nil {
-			return err
-		}
-		done, err := h.Completing(c.instant, time.Now())
-		if err != nil {
-			return err
-		}
-		if err := h.lease.Decide(ctx, done.Times()); err != nil {
-			return err
-		}
-		if err := publish(ctx, c.Store, done); err != nil {
-			return err
-		}
-		c.Close()
-		return errors.Join(c.Store.DeleteAll(ctx, partsFolder(done.Time)), forget(ctx, c.Store, done.Time))
+		return c.Store.DeleteAll(ctx, partsFolder(done.Time))
 	})
 }

@@ -3,6 +3,7 @@ package commit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"strconv"
@@ -23,32 +24,48 @@ const tidyTimeout = 10 * time.Second
 
 // Draft is a commit under way. Its methods are safe for concurrent use.
 type Draft struct {
-	store         storage.Storage
-	timeline      *timeline.Timeline
-	instant       timeline.Instant
-	lease         *lock.Lease
-	stopHeartbeat func()
+	store     storage.Storage
+	timeline  *timeline.Timeline // as of its start
+	instant   timeline.Instant
+	heartbeat *heartbeat
+	// lease is nil for a shared commit, and earlier has the times of those that began before it.
+	lease   *lock.Lease
+	earlier []string
 
 	mu    sync.Mutex
 	files []string
 }
 
 // begin takes the next instant and marks it requested.
-func begin(ctx context.Context, h *Held) (*Draft, error) {
-	store := h.Store
+func begin(ctx context.Context, h *Held, shared bool) (*Draft, error) {
 	next, err := h.NextTime(time.Now())
 	if err != nil {
 		return nil, err
 	}
-	d := &Draft{store: store, timeline: h.Timeline, lease: h.lease, instant: h.Instant(next, h.Properties.WriteAction())}
-	if d.stopHeartbeat, err = startHeartbeat(ctx, store, next); err != nil {
+	d := &Draft{store: h.Store, timeline: h.Timeline, earlier: h.sharing, instant: h.Instant(next, h.Properties.WriteAction())}
+	if d.heartbeat, err = h.startHeartbeat(ctx, next, shared); err != nil {
 		return nil, err
 	}
-	if err := store.PutNew(ctx, d.instant.Path(), nil); err != nil {
-		d.stopHeartbeat()
+	if err = h.Store.PutNew(ctx, d.instant.Path(), nil); !shared {
+		d.lease = h.lease
+	} else if err == nil { // a successor would not know of this instant
+		err = h.lease.Check(ctx)
+	}
+	if err != nil {
+		d.heartbeat.stop()
 		return nil, err
 	}
 	return d, nil
+}
+
+// check fails if the writer has been away for so long that others may have rolled the commit back.
+func (d *Draft) check(ctx context.Context) error {
+	if d.lease != nil {
+		return d.lease.Check(ctx)
+	} else if d.heartbeat.lapsed() {
+		return fmt.Errorf("commit %s: its heartbeat lapsed", d.Instant())
+	}
+	return nil
 }
 
 // Instant is the commit's time.
@@ -69,7 +86,7 @@ func (d *Draft) Create(ctx context.Context, name string, kind MarkerKind) (stora
 	if err := d.store.PutNew(ctx, markerPath(d.Instant(), name, kind), nil); err != nil {
 		return nil, err
 	}
-	if err := d.lease.Check(ctx); err != nil {
+	if err := d.check(ctx); err != nil {
 		return nil, err
 	}
 	d.mu.Lock()
@@ -86,38 +103,28 @@ func (d *Draft) CreateLog(ctx context.Context, name string) (storage.Writer, err
 	return d.Create(ctx, name, appendMarker)
 }
 
-// stage writes the data files, and the completed file beside the markers.
-func (d *Draft) stage(ctx context.Context, write WriteFunc, job string) error {
+// write marks the commit inflight, and writes its data files.
+func (d *Draft) write(ctx context.Context, write WriteFunc) (*timeline.CommitMetadata, error) {
 	if err := d.store.PutNew(ctx, d.instant.In(timeline.Inflight).Path(), nil); err != nil {
-		return err
+		return nil, err
 	}
-	metadata, err := write(ctx, d)
-	if err != nil {
-		return err
-	}
-	metadata.Extra[extraJob] = job
-	content, err := d.timeline.EncodeMetadata(metadata)
-	if err != nil {
-		return err
-	}
-	return d.store.Put(ctx, stagedCommit(d.Instant()), content)
-}
-
-// finish tidies up after a published commit. What it misses, the next commit sweeps.
-func (d *Draft) finish(ctx context.Context) {
-	d.stopHeartbeat()
-	_ = forget(ctx, d.store, d.Instant())
+	return write(ctx, d)
 }
 
 // abandon removes a commit that was never decided. A writer that lost the lock
 // must do this itself: its successor could not see files that came late. If a
 // step fails, what is left is a dead write, which the next commit rolls back.
 func (d *Draft) abandon(ctx context.Context) {
-	d.stopHeartbeat()
+	d.heartbeat.stop()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
 	defer cancel()
-	// The instant goes last: once it has gone, another writer may take its time.
-	if d.store.Delete(ctx, d.files...) == nil && forget(ctx, d.store, d.Instant()) == nil {
+	switch {
+	case d.store.Delete(ctx, d.files...) != nil:
+	case d.lease == nil: // the heartbeat goes last, or the lock's holder would roll the instant back
+		if d.store.DeleteAll(ctx, markerFolder(d.Instant())) == nil && deleteInstant(ctx, d.store, d.instant) == nil {
+			_ = forget(ctx, d.store, d.Instant())
+		}
+	case forget(ctx, d.store, d.Instant()) == nil: // the instant goes last: once it has gone, another writer may take its time
 		_ = deleteInstant(ctx, d.store, d.instant)
 	}
 }
@@ -125,8 +132,8 @@ func (d *Draft) abandon(ctx context.Context) {
 // abandonIfFenced abandons a commit after a failed decision, but only if nobody
 // can publish it or has: the lock names another instant, and the completed file
 // is still staged.
-func (d *Draft) abandonIfFenced(ctx context.Context, done timeline.Instant) {
-	if d.lease.Decided() == done.Times() {
+func (d *Draft) abandonIfFenced(ctx context.Context, lease *lock.Lease, done timeline.Instant) {
+	if lease.Decided() == done.Times() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)

@@ -22,7 +22,7 @@ type Table struct {
 	Check func(ctx context.Context) (p timeline.Properties, exists bool, err error)
 }
 
-// Held is a table under its lock, with no dead writer's work pending.
+// Held is a table under its lock, with no dead writer's work pending. Shared commits may be under way.
 type Held struct {
 	Table
 	*timeline.Timeline
@@ -31,6 +31,11 @@ type Held struct {
 
 	exists bool
 	lease  *lock.Lease
+	// sharing has the times of the live shared commits, in order, and turnWanted is whether someone waits for them to end.
+	sharing    []string
+	turnWanted bool
+	// published is the time of a commit whose markers can go while the lock is released.
+	published string
 }
 
 // Hold takes the table lock, settles what dead writers left, and calls work. The
@@ -39,12 +44,20 @@ func (t Table) Hold(ctx context.Context, work func(context.Context, *Held) error
 	if _, _, err := t.Check(ctx); err != nil { // before the lock, which is a change too
 		return err
 	}
+	outer := ctx
 	lease, ctx, err := lock.Acquire(ctx, t.Store, t.Lease)
 	if err != nil {
 		return err
 	}
-	defer lease.Release(ctx)
 	h := &Held{Table: t, lease: lease}
+	defer func() {
+		var tidying sync.WaitGroup
+		if h.published != "" { // what it misses, the next holder sweeps
+			tidying.Go(func() { _ = forget(outer, t.Store, h.published) })
+		}
+		lease.Release(ctx)
+		tidying.Wait()
+	}()
 	if err = h.recover(ctx); err == nil && h.Properties.HasMetadataTable() { // which Check has allowed
 		err = h.DisableMetadataTable(ctx)
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 // recover settles what earlier writers left, one thing at a time, until the
-// timeline has no write pending.
+// timeline has no write pending but live shared ones.
 func (h *Held) recover(ctx context.Context) error {
 	for {
 		r := recovery{Held: h}
@@ -59,8 +59,9 @@ type recovery struct {
 
 // next returns the most urgent thing to settle, or nil.
 func (r *recovery) next(ctx context.Context) (func(context.Context) error, error) {
-	for _, i := range r.Compactions() {
-		if done, decided := i.CompletedAs(r.lease.Decided()); decided && slices.ContainsFunc(r.markers, func(e storage.Entry) bool { return e.Name == i.Time+stagedSuffix }) {
+	for _, i := range r.Pending() {
+		if done, decided := i.CompletedAs(r.lease.Decided()); decided && (i.Action == timeline.Compaction || r.atWork(r.heartbeats, i.Time)) &&
+			slices.ContainsFunc(r.markers, func(e storage.Entry) bool { return e.Name == i.Time+stagedSuffix }) {
 			return func(ctx context.Context) error { return r.publishLate(ctx, done) }, nil
 		}
 	}
@@ -68,6 +69,14 @@ func (r *recovery) next(ctx context.Context) (func(context.Context) error, error
 	if err != nil {
 		return nil, err
 	}
+	r.sharing = nil
+	pending = slices.DeleteFunc(pending, func(i timeline.Instant) bool {
+		if !isUpsert(i) || !r.atWork(r.heartbeats, i.Time) {
+			return false
+		}
+		r.sharing = append(r.sharing, i.Time)
+		return true
+	})
 	for _, i := range pending {
 		if r.live(i.Time) {
 			return nil, fmt.Errorf("waiting for another writer's %s %s, whose heartbeat is fresh", i.Action, i.Time)
@@ -89,12 +98,19 @@ func (r *recovery) next(ctx context.Context) (func(context.Context) error, error
 			instant, staged = strings.CutSuffix(strings.TrimSuffix(e.Name, partsSuffix), stagedSuffix)
 		}
 		isFolder := n < len(r.markers) && !staged
-		if i, _ := r.Find(instant); i.Action == timeline.Compaction || i.Clusters() {
+		if i, _ := r.Find(instant); i.Action == timeline.Compaction || i.Clusters() || slices.Contains(r.sharing, instant) {
 			continue
 		}
 		if _, err := timeline.ParseTime(instant, time.UTC); err == nil && e.Dir == isFolder && !r.live(instant) {
 			return func(ctx context.Context) error { return r.sweep(ctx, instant) }, nil
 		}
+	}
+	r.turnWanted = false
+	for _, e := range r.heartbeats {
+		if isTurn(e) && !atWork(e, r.Lease) {
+			return func(ctx context.Context) error { return r.Store.Delete(ctx, heartbeatPath(e.Name)) }, nil
+		}
+		r.turnWanted = r.turnWanted || isTurn(e)
 	}
 	return nil, nil
 }
@@ -302,7 +318,7 @@ func Stuck(ctx context.Context, store storage.Storage, t *timeline.Timeline) ([]
 		return !pending || still.State == timeline.Completed || held && recent || i.Action == timeline.Clean && recent ||
 			(i.Action == timeline.Compaction || i.Clusters()) && time.Since(t.Modified(i)) < foreignCompactionPatience ||
 			slices.ContainsFunc(heartbeats, func(e storage.Entry) bool {
-				return e.Name == i.Time && (beating(e) || held && time.Since(e.Modified) < heartbeatLife)
+				return e.Name == i.Time && (beating(e) || atWork(e, lock.DefaultTerm) || held && time.Since(e.Modified) < heartbeatLife)
 			})
 	}), nil
 }

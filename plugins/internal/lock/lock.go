@@ -84,26 +84,31 @@ type Lease struct {
 	version storage.Version
 }
 
-// Acquire waits for the lock. The context that it returns ends with ErrLost if
+// Acquire waits for the lock, behind those who came first. The context that it returns ends with ErrLost if
 // the lease is found to be gone.
 func Acquire(ctx context.Context, store storage.Storage, term time.Duration) (*Lease, context.Context, error) {
 	l := &Lease{store: store, term: term, state: state{Owner: uuid.NewString(), Process: &self}}
 	liveOwners.Store(l.state.Owner, true)
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
-		held, err := l.tryAcquire(ctx)
+	presence := Appear()
+	defer presence.Leave()
+	w := newWaiter(store, presence)
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, pausePerPlace) {
+		held, err := l.tryAcquire(ctx, w)
 		if held {
 			l.confirmedTo.Store(l.state.ValidUntil)
 			break
 		}
 		if err == nil {
-			err = sleep(ctx, pause)
+			err = w.wait(ctx, pause)
 		}
 		if err != nil {
+			w.leave(ctx, false)
 			liveOwners.Delete(l.state.Owner)
 			return nil, nil, err
 		}
 	}
 	ctx, l.stop = context.WithCancelCause(ctx)
+	l.done.Go(func() { w.leave(ctx, true) })
 	l.done.Go(func() {
 		for sleep(ctx, term/4) == nil {
 			_ = l.Confirm(ctx) // a loss ends ctx, and an outage shows in the holder's own calls
@@ -112,15 +117,20 @@ func Acquire(ctx context.Context, store storage.Storage, term time.Duration) (*L
 	return l, ctx, nil
 }
 
-func (l *Lease) tryAcquire(ctx context.Context) (bool, error) {
+func (l *Lease) tryAcquire(ctx context.Context, w *waiter) (bool, error) {
+	looked := make(chan error, 1)
+	go func() { looked <- w.look(ctx) }()
 	current, version, err := read(ctx, l.store)
+	if err := <-looked; err != nil {
+		return false, err
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = l.store.PutNew(ctx, File, state{Expired: true, Owner: l.state.Owner}.encode()); err != nil && !errors.Is(err, fs.ErrExist) {
 			return false, err
 		}
 		current, version, err = read(ctx, l.store)
 	}
-	if err != nil || !current.free() && current.Owner != l.state.Owner {
+	if err != nil || current.Owner != l.state.Owner && !(current.free() && w.mayTake(version)) {
 		return false, err
 	}
 	l.state.Decided, l.state.ValidUntil = current.Decided, time.Now().Add(l.term).UnixMilli()

@@ -121,3 +121,37 @@ func TestAWriteReportedAsFailedDoesNotLoseTheLease(t *testing.T) {
 	require.Error(t, l.Confirm(ctx))
 	require.NoError(t, l.Decide(ctx, "1"))
 }
+
+func TestWaitersAreServedInOrderBeforeAHolderThatAsksAgain(t *testing.T) {
+	s := empty(t)
+	lease, ctx := acquire(t, s, time.Hour)
+	served := make(chan int, 3)
+	for n := range 3 {
+		go func() {
+			l, ctx, err := Acquire(t.Context(), s, time.Hour)
+			if served <- n; err == nil {
+				l.Release(ctx)
+			}
+		}()
+		require.Eventually(t, func() bool { tickets, _ := s.List(ctx, queueFolder); return len(tickets) == n+1 }, time.Minute, time.Millisecond)
+	}
+	lease.Release(ctx)
+	lease, ctx = acquire(t, s, time.Hour)
+	require.Len(t, served, 3)
+	require.Equal(t, []int{0, 1, 2}, []int{<-served, <-served, <-served})
+	lease.Release(ctx)
+	tickets, err := s.List(t.Context(), queueFolder)
+	require.NoError(t, err)
+	require.Empty(t, tickets)
+}
+
+func TestAWaiterThatDiedElsewhereIsPassed(t *testing.T) {
+	t.Parallel()
+	s := empty(t)
+	require.NoError(t, s.Put(t.Context(), queueFolder+"/1_elsewhere-1-x", nil))
+	lease, ctx := acquire(t, s, time.Hour)
+	lease.Release(ctx)
+	tickets, err := s.List(t.Context(), queueFolder)
+	require.NoError(t, err)
+	require.Empty(t, tickets)
+}

@@ -44,6 +44,12 @@ func Token(commit string) string {
 	return "_0-" + commit[:day] + "-" + commit[day:]
 }
 
+// UnsearchedToken is that of a log whose rows were not looked up, from version 8 on. In a table with a precombine field, it has no deletes.
+func UnsearchedToken(commit string) string { return "_1" + Token(commit)[len("_0"):] }
+
+// Unsearched reports whether the name has that token.
+func (n Name) Unsearched() bool { return n.Token == UnsearchedToken(n.Instant) }
+
 var tokenPattern = regexp.MustCompile(`^_0-(\d{8})-(\d{9})$`)
 
 // Commit is the time in a token of ours, or empty.

@@ -246,7 +246,7 @@ func TestACompactorThatSleptPastArchivalHidesNothing(t *testing.T) {
 	_, _ = newWriter(t, storagetest.Hooked{Storage: s, Hook: func(op, name string, run func() error) error {
 		if !slept && (op == "Move" || strings.HasSuffix(name, ".inflight")) {
 			slept = true
-			expireLease(t, s)
+			ageHeartbeats(t, s)
 			age(t, s, 35)
 		}
 		return run()

@@ -15,8 +15,8 @@ import (
 	"github.com/hudiconnect/hudi-connect/plugins/internal/timeline"
 )
 
-// logs reports whether a file group's part of the change goes in a log file. A log holds
-// only rows that have won already, so the group is rewritten wherever a reader's own
+// logs reports whether a file group's part of the change goes in a log file. Unless it is
+// shared, a log holds only rows that have won already, so the group is rewritten wherever a reader's own
 // merging could come to another result.
 func (c *change) logs(f *filePlan) bool {
 	return c.mergeOnRead && f.Exists() && !f.rewrite && !c.rewriteAll && !c.config.Compaction.Overdue(f.Slice)
@@ -60,6 +60,9 @@ func (c *change) writeLog(ctx context.Context, d *commit.Draft, f *filePlan, v b
 	}
 
 	name, base := c.view.NextLog(f.Slice, d.Instant()), ""
+	if c.shared {
+		name.Token = logfile.UnsearchedToken(d.Instant())
+	}
 	if name.Instant == f.Instant {
 		base = f.Name
 	}

@@ -35,7 +35,15 @@ func (c *change) open(ctx context.Context, f *filePlan) (*basefile.File, error) 
 // remember brings what the writer knows up to the change, which is committed.
 func (c *change) remember() {
 	c.listings.follow(c.instant, c.files)
+	if len(c.own) > MaxPartitions {
+		clear(c.own)
+	}
 	c.wrote = written{c.instant, c.metadata}
+	for _, f := range c.files {
+		if !f.Exists() {
+			c.own[f.Partition] = f.FileID
+		}
+	}
 	if c.keys == nil { // and so the index forgets these groups when it next meets them
 		return
 	}

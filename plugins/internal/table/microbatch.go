@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"reflect"
+	"slices"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/commit"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/position"
@@ -44,6 +45,8 @@ type Result struct {
 	Instant string
 	// Stale counts the messages that changed no row: most lost to a newer version of their key.
 	Inserted, Updated, Deleted, Stale int
+	// Logged counts those that went in a log without a lookup, which readers merge with the stored rows.
+	Logged int
 	// Recalled counts the messages that were left to another consumer, or to be sent again.
 	Recalled int
 	// Repeated counts the messages that the table held already, by their offsets.
@@ -69,9 +72,11 @@ func (w *Writer) Write(ctx context.Context, m *Microbatch) (Result, error) {
 	}
 	if m.next == nil {
 		p := &part{Microbatch: m, job: commit.Job{Table: w.table()}}
-		p.job.Plan = func(ctx context.Context, t *timeline.Timeline) (commit.WriteFunc, error) { return w.plan(ctx, t, p) }
+		p.job.Plan = func(ctx context.Context, t *timeline.Timeline) (commit.WriteFunc, error) {
+			return w.plan(ctx, t, p, false)
+		}
 		p.decode(w.last.Rules)
-		m.next = p
+		m.next, p.job.Sharing = p, w.sharing(p)
 	}
 	p := m.next
 	if p.batch.Len()+p.batch.Moot > 0 || len(p.batch.Bad) > 0 {
@@ -95,8 +100,8 @@ func (p *part) decode(rules record.Rules) {
 	}
 }
 
-// plan runs under the lock.
-func (w *Writer) plan(ctx context.Context, t *timeline.Timeline, p *part) (commit.WriteFunc, error) {
+// plan runs under the lock, unless the commit is shared.
+func (w *Writer) plan(ctx context.Context, t *timeline.Timeline, p *part, shared bool) (commit.WriteFunc, error) {
 	if err := w.refresh(ctx, t); err != nil {
 		return nil, err
 	}
@@ -113,8 +118,11 @@ func (w *Writer) plan(ctx context.Context, t *timeline.Timeline, p *part) (commi
 	if err := w.badRun.Check(p.batch); err != nil {
 		return nil, err
 	}
+	if shared && !w.shareable(p.batch) {
+		return nil, commit.ErrTurn
+	}
 	w.listings.check(t)
-	c, err := w.newChange(ctx, view, t.Properties, p.batch)
+	c, err := w.newChange(ctx, view, t.Properties, p.batch, shared)
 	if err == nil {
 		err = c.checkLogs(ctx)
 	}
@@ -129,9 +137,20 @@ func (w *Writer) plan(ctx context.Context, t *timeline.Timeline, p *part) (commi
 		}
 	}
 	p.result.Inserted, p.result.Updated, p.result.Deleted, p.result.Stale = c.inserted, c.updated, c.deleted, c.stale
+	p.result.Logged = c.logged
 	if len(c.files) == 0 {
 		return nil, nil
 	}
-	c.extra, p.change = w.offsets(p), c
+	c.extra, p.change = w.extra(p), c
 	return c.write, nil
+}
+
+// extra returns what p's commit records, beside the schema.
+func (w *Writer) extra(p *part) map[string]string {
+	extra := w.offsets(p)
+	extra[extraWriter] = w.id
+	if w.last.inserted || w.last.Buckets > 0 && slices.ContainsFunc(p.batch.Rows, func(r record.Row) bool { return r.Operation() == record.Insert }) {
+		extra[extraInserted] = "true"
+	}
+	return extra
 }

@@ -151,7 +151,9 @@ func TestAnyBatchingGivesTheRowsOfAPlainModel(t *testing.T) {
 			require.NoError(t, err)
 			require.Len(t, result.Bad.Records, bad)
 			require.Equal(t, want.lines(), rows(t, s))
-			require.Equal(t, len(want.rows)-had, result.Inserted-result.Deleted)
+			if result.Logged == 0 {
+				require.Equal(t, len(want.rows)-had, result.Inserted-result.Deleted)
+			}
 			require.LessOrEqual(t, config.Memory.Used(), config.Memory.Index())
 			if result.Instant != "" {
 				history[result.Instant] = want.lines()

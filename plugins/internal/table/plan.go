@@ -28,6 +28,8 @@ type change struct {
 	batch               *record.Batch
 	table               string
 	global, mergeOnRead bool
+	// shared is whether other writers' commits may complete first.
+	shared bool
 	// order is the precombine column where stored values are compared with it, and orderBy its field.
 	order   *record.Column
 	orderBy schema.Field
@@ -49,7 +51,7 @@ type change struct {
 	instant  string
 	metadata *timeline.CommitMetadata
 
-	inserted, updated, deleted, stale int
+	inserted, updated, deleted, logged, stale int
 }
 
 // partitionPlan is one partition's part of a change.
@@ -103,13 +105,13 @@ func each[T any](ctx context.Context, items []T, task func(context.Context, int,
 }
 
 // newChange locates the batch's keys and gives every row that survives a file.
-func (w *Writer) newChange(ctx context.Context, view *snapshot.Snapshot, table timeline.Properties, b *record.Batch) (*change, error) {
+func (w *Writer) newChange(ctx context.Context, view *snapshot.Snapshot, table timeline.Properties, b *record.Batch, shared bool) (*change, error) {
 	if len(b.Partitions) > MaxPartitions {
 		return nil, w.refuse(fmt.Errorf("one batch has rows for %d partitions, and the limit is %d; is %q the right partition_by? "+
 			"If so, make the batches smaller", len(b.Partitions), MaxPartitions, w.last.PartitionBy))
 	}
 	c := &change{
-		Writer: w, view: view, batch: b, table: table[timeline.PropName], global: w.last.Global, mergeOnRead: table.MergeOnRead(), order: b.Order,
+		Writer: w, shared: shared, view: view, batch: b, table: table[timeline.PropName], global: w.last.Global, mergeOnRead: table.MergeOnRead(), order: b.Order,
 		stale: b.Len() + b.Moot, oneOfSeveral: map[int32]bool{},
 		rewriteAll: len(widened(w.last.stored, b.Schema)) > 0,
 	}
@@ -237,6 +239,9 @@ func (c *change) locateAndApply(ctx context.Context) error {
 		return nil
 	}
 
+	if c.shared {
+		return c.logUnsearched(ctx)
+	}
 	c.keys = c.index.Begin(b)
 	err := each(ctx, searched, func(ctx context.Context, _ int, f *filePlan) (err error) {
 		f.found, err = c.index.Find(ctx, c.view, f.Slice, c.probe(f))

@@ -44,7 +44,7 @@ func (c *change) placeInserts(p *partitionPlan) {
 		return cmp.Or(cmp.Compare(extraCost(a), extraCost(b)), cmp.Compare(a.Size, b.Size))
 	})
 	for _, f := range p.files {
-		if f.Clustering != "" {
+		if !c.mayExtend(f) {
 			continue
 		}
 		adding := min(float64(len(rows))*rowSize, float64(config.FileSize-f.Size))

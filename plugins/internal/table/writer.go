@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/commit"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/fault"
@@ -31,6 +33,7 @@ type Writer struct {
 	config   Config
 	index    *index.Index
 	listings listings
+	company
 	// wrote is the writer's last commit, which it need not read back.
 	wrote written
 	// last is the table's shape when it was last seen. It lets a microbatch be
@@ -57,12 +60,16 @@ type shape struct {
 	ledger  *position.Ledger
 	// checkpoint is Hudi Streamer's.
 	checkpoint string
+	// writer made the last commit of ours, inserted is extraInserted, and blind is what unsearched says.
+	writer          string
+	inserted, blind bool
 }
 
 // NewWriter returns a writer. It does not touch storage.
 func NewWriter(store storage.Storage, config Config) (*Writer, error) {
 	config, err := config.normalize()
-	return &Writer{store: store, config: config, index: index.New(config.Memory), badRun: quarantine.Run{Max: config.MaxBadRun}}, fault.Permanent(err)
+	return &Writer{store: store, config: config, index: index.New(config.Memory), company: company{id: rand.Text(), own: map[string]string{}},
+		badRun: quarantine.Run{Max: config.MaxBadRun}}, fault.Permanent(err)
 }
 
 func (w *Writer) table() commit.Table {
@@ -145,8 +152,11 @@ func (s *shape) read(ctx context.Context, store storage.Storage, t *timeline.Tim
 	if s.avro, s.stored, err = t.Schema(ctx, ""); err != nil {
 		return err
 	}
-	offsets, err := t.Extra(ctx, "", extraOffsets)
-	if err != nil {
+	var offsets string
+	if err := t.Search(ctx, "", func(extra map[string]string) bool {
+		offsets, s.writer, s.inserted = extra[extraOffsets], extra[extraWriter], extra[extraInserted] != ""
+		return offsets != ""
+	}); err != nil {
 		return err
 	}
 	if s.ledger, err = position.ParseLedger(offsets); err != nil {
@@ -180,6 +190,9 @@ func (w *Writer) refresh(ctx context.Context, t *timeline.Timeline) error {
 	}
 	if s.Rules, err = w.config.rules(layout, s.stored); err != nil {
 		return w.refuse(err)
+	}
+	if s.blind = s.unsearched(t.Properties); w.wrote.instant != "" && s.writer != "" && s.writer != w.id {
+		w.peerSeen = time.Now()
 	}
 	w.last = s
 	return nil

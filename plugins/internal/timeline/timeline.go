@@ -106,6 +106,12 @@ func (t *Timeline) Instant(time string, action Action) Instant {
 	return Instant{Time: time, Action: action, folder: t.Properties.timelineFolder()}
 }
 
+// Requested reports whether the file of an instant's first state is there.
+func (t *Timeline) Requested(time string) bool {
+	i, _ := t.Find(time)
+	return slices.Contains(t.files[time], i.In(Requested).Path())
+}
+
 // Modified returns when an instant reached its state.
 func (t *Timeline) Modified(i Instant) time.Time { return t.modified[i.Path()] }
 

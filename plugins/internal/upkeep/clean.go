@@ -48,7 +48,9 @@ func (k *Keeper) clean(ctx context.Context, t *timeline.Timeline) (int, error) {
 	deleted := 0
 	if err == nil && len(c.Files) > 0 {
 		var clean timeline.Instant
-		if clean, err = k.request(ctx, t, c); err == nil {
+		if clean, err = k.request(ctx, t, c); errors.Is(err, errOvertaken) {
+			return 0, nil
+		} else if err == nil {
 			deleted, err = k.execute(ctx, t, clean, c)
 		}
 	}
@@ -105,11 +107,19 @@ func visitWritten(ctx context.Context, t *timeline.Timeline, view *snapshot.Snap
 	return nil
 }
 
+var errOvertaken = errors.New("another writer has begun a clean meanwhile")
+
 // request puts the plan on the timeline, unless what it was made from has changed.
 func (k *Keeper) request(ctx context.Context, planned *timeline.Timeline, c timeline.Cleaning) (clean timeline.Instant, err error) {
 	err = k.Hold(ctx, func(ctx context.Context, h *commit.Held) error {
 		if latest, _ := h.Find(c.Latest); latest.State != timeline.Completed || !slices.Equal(h.Savepoints, planned.Savepoints) {
 			return errors.New("another writer changed the timeline while the clean was planned")
+		}
+		if slices.ContainsFunc(h.Instants, func(i timeline.Instant) bool {
+			_, known := planned.Find(i.Time)
+			return i.Action == timeline.Clean && !known
+		}) {
+			return errOvertaken
 		}
 		at, err := h.NextTime(time.Now())
 		if err != nil {

@@ -63,7 +63,7 @@ func (k *Keeper) compact(ctx context.Context, t *timeline.Timeline) (int, error)
 	if err != nil || len(due.partitions) == 0 {
 		return before, cmp.Or(err, refusal, due.refusal)
 	}
-	if err := k.Hold(ctx, func(ctx context.Context, h *commit.Held) error { return k.schedule(ctx, h, due) }); err != nil {
+	if err := k.HoldAlone(ctx, func(ctx context.Context, h *commit.Held) error { return k.schedule(ctx, h, due) }); err != nil {
 		return before, err
 	}
 	if t, err = timeline.LoadUnlocked(ctx, k.Store, t.Properties); err != nil {

@@ -1,0 +1,98 @@
+package lock
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
+)
+
+// queueFolder has a ticket for each waiter. Without them, a writer that asks again as soon as
+// it has released the lock would starve the others. They only order the tries: the lock file decides.
+const queueFolder = ".hoodie/.locks/queue"
+
+const (
+	// A waiter looks this often for each that is ahead of it, and at least every maxPause.
+	pausePerPlace = 50 * time.Millisecond
+	maxPause      = time.Second
+	// queuePatience is how long a free lock is left to those ahead, who may be dead or frozen.
+	queuePatience = 2 * maxPause
+)
+
+// waiter is a place in the queue.
+type waiter struct {
+	store  storage.Storage
+	ticket string // sorts by when the wait began
+	placed bool
+	// ahead and listed are as of the last look.
+	ahead  []string
+	listed bool
+	// idle is a version of the lock file that was free, and idleSince when that was first seen.
+	idle      storage.Version
+	idleSince time.Time
+}
+
+func newWaiter(store storage.Storage, p Presence) *waiter {
+	return &waiter{store: store, ticket: fmt.Sprintf("%019d_%s", time.Now().UnixNano(), p)}
+}
+
+func (w *waiter) look(ctx context.Context) error {
+	entries, err := w.store.List(ctx, queueFolder)
+	w.ahead, w.listed = nil, false
+	for _, e := range entries {
+		// One that has no ticket yet comes last, whatever its clock says.
+		if w.listed = w.listed || e.Name == w.ticket; e.Name < w.ticket || !w.placed {
+			w.ahead = append(w.ahead, e.Name)
+		}
+	}
+	return err
+}
+
+func (w *waiter) liveAhead() int {
+	return len(slices.DeleteFunc(slices.Clone(w.ahead), func(ticket string) bool {
+		_, p, _ := strings.Cut(ticket, "_")
+		return Presence(p).Gone()
+	}))
+}
+
+// mayTake reports whether it is w's turn for a free lock.
+func (w *waiter) mayTake(free storage.Version) bool {
+	if free != w.idle {
+		w.idle, w.idleSince = free, time.Now()
+	}
+	return w.liveAhead() == 0 || time.Since(w.idleSince) > queuePatience
+}
+
+// wait makes sure of the ticket, and sleeps for at least pause.
+func (w *waiter) wait(ctx context.Context, pause time.Duration) error {
+	if !w.listed {
+		w.placed = true
+		if err := w.store.Put(ctx, queueFolder+"/"+w.ticket, nil); err != nil {
+			return err
+		}
+	}
+	return sleep(ctx, min(max(pause, time.Duration(w.liveAhead())*pausePerPlace), maxPause))
+}
+
+// leave removes the ticket and, once w has the lock, those that it passed. A live waiter puts its own back.
+func (w *waiter) leave(ctx context.Context, passed bool) {
+	if !w.placed && len(w.ahead) == 0 {
+		return
+	}
+	var names []string
+	if passed {
+		names = w.ahead
+	}
+	if w.placed {
+		names = append(names, w.ticket)
+	}
+	for i := range names {
+		names[i] = queueFolder + "/" + names[i]
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), queuePatience)
+	defer cancel()
+	_ = w.store.Delete(ctx, names...) // or else the next to pass them does
+}
