@@ -232,7 +232,9 @@ func TestCommitsThatSparkArchivedAroundASavepointStillCount(t *testing.T) {
 	const elsewhere = `{"id":"b","v":1,"zone":"s","note":""}`
 	upsert(t, w, elsewhere)
 	require.NoError(t, s.Put(ctx, ".hoodie/"+saved+".savepoint", nil))
-	require.NoError(t, s.Delete(ctx, ".hoodie/"+archived+".commit", ".hoodie/"+archived+".inflight", ".hoodie/"+archived+".commit.requested"))
+	tl := load(t, s)
+	require.Equal(t, archived, tl.Writes()[1].Time)
+	require.NoError(t, tl.Archive(ctx, tl.Writes()[1:2]))
 	require.Equal(t, 1, upsert(t, newWriter(t, s, zones), ride("a", 1, "")).Stale)
 	require.Equal(t, []string{ride("a", 2, ""), elsewhere}, rows(t, s))
 	require.Equal(t, []string{ride("a", 2, ""), elsewhere}, query(t, s, Query{Since: saved}))

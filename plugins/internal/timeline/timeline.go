@@ -96,7 +96,13 @@ func list(ctx context.Context, store storage.Storage, p Properties) (*Timeline, 
 	t.Instants = slices.CompactFunc(t.Instants, func(a, b Instant) bool { return a.Time == b.Time })
 	if writes := t.Writes(); len(writes) > 0 {
 		unsaved := slices.IndexFunc(writes, func(i Instant) bool { return !slices.Contains(t.Savepoints, i.Time) })
-		t.first, t.unbroken = writes[0].Time, writes[max(unsaved, 0)].Time
+		if t.first, t.unbroken = writes[0].Time, writes[0].Time; unsaved > 0 {
+			if archived, err := t.Archived(ctx); err != nil {
+				return nil, err
+			} else if archived {
+				t.unbroken = writes[unsaved].Time
+			}
+		}
 	}
 	return t, nil
 }
