@@ -33,7 +33,7 @@ func shapeOf(conf *service.ParsedConfig) (shape position.Shape, err error) {
 			_, none := node["none"]
 			_, reads := node["topics"]
 			switch {
-			case key == "kafka" && reads:
+			case (key == "kafka" || key == "kafka_franz") && reads:
 				shape.Kafka = true
 			case key == "buffer" && len(node) > 0 && !none:
 				obstacle = "a buffer acks messages before they are written"
@@ -72,15 +72,17 @@ func shapeOf(conf *service.ParsedConfig) (shape position.Shape, err error) {
 	return shape, err
 }
 
-// isDirect reports whether a config is a `kafka` input and a `hudi` output, with nothing that looks at a message or waits for more.
+// isDirect reports whether a config is a Kafka input and a `hudi` output, with nothing that looks at a message or waits for more.
 func isDirect(config any) bool {
+	type kafka struct {
+		Batching          struct{ Processors []yaml.Node }
+		ExtractTracingMap string `yaml:"extract_tracing_map"`
+	}
 	var c struct {
 		Input struct {
 			Processors []yaml.Node
-			Kafka      *struct {
-				Batching          struct{ Processors []yaml.Node }
-				ExtractTracingMap string `yaml:"extract_tracing_map"`
-			}
+			Kafka      *kafka
+			Franz      *kafka `yaml:"kafka_franz"`
 		}
 		Pipeline struct{ Processors []yaml.Node }
 		Output   struct {
@@ -93,11 +95,12 @@ func isDirect(config any) bool {
 		}
 	}
 	text, err := yaml.Marshal(config)
-	if err != nil || yaml.Unmarshal(text, &c) != nil || c.Input.Kafka == nil || c.Output.Hudi == nil {
+	if err != nil || yaml.Unmarshal(text, &c) != nil {
 		return false
 	}
-	in, out := c.Input.Kafka, c.Output.Hudi
-	return len(c.Input.Processors)+len(in.Batching.Processors)+len(c.Pipeline.Processors)+len(c.Output.Processors) == 0 &&
+	in, out := cmp.Or(c.Input.Kafka, c.Input.Franz), c.Output.Hudi
+	return in != nil && out != nil &&
+		len(c.Input.Processors)+len(in.Batching.Processors)+len(c.Pipeline.Processors)+len(c.Output.Processors) == 0 &&
 		in.ExtractTracingMap == "" && out.Batching.IsZero() && out.OnBadRecord != "reject" && !strings.Contains(out.Path+out.Table+out.Operation, "${!")
 }
 

@@ -10,18 +10,20 @@ import (
 func TestAPipelineIsDirectOnlyIfNothingLooksAtAMessage(t *testing.T) {
 	const in, out = "input: { kafka: { batching: { period: 1s } } }\n", "output: { label: o, hudi: { path: data } }\n"
 	for text, want := range map[string]bool{
-		in + out: true,
-		in + out + "pipeline: { processors: [ { noop: {} } ] }":                       false,
-		in + "output: { hudi: { path: 'data/${! @kafka_topic }' } }":                  false,
-		in + "output: { hudi: { path: data, operation: '${! @op }' } }":               false,
-		in + "output: { hudi: { path: data, on_bad_record: reject } }":                false,
-		in + "output: { hudi: { path: data, batching: { count: 9 } } }":               false,
-		in + "output: { hudi: { path: data }, processors: [ { noop: {} } ] }":         false,
-		in + "output: { fallback: [ { hudi: { path: data } } ] }":                     false,
-		"input: { kafka: { batching: { processors: [ { noop: {} } ] } } }\n" + out:    false,
-		"input: { kafka: {}, processors: [ { noop: {} } ] }\n" + out:                  false,
-		"input: { kafka: { extract_tracing_map: root = @ } }\n" + out:                 false,
-		"input: { broker: { inputs: [ { kafka: { topics: [ rides ] } } ] } }\n" + out: false,
+		in + out:                             true,
+		"input: { kafka_franz: {} }\n" + out: true,
+		"input: { kafka_franz: { batching: { processors: [ { noop: {} } ] } } }\n" + out: false,
+		in + out + "pipeline: { processors: [ { noop: {} } ] }":                          false,
+		in + "output: { hudi: { path: 'data/${! @kafka_topic }' } }":                     false,
+		in + "output: { hudi: { path: data, operation: '${! @op }' } }":                  false,
+		in + "output: { hudi: { path: data, on_bad_record: reject } }":                   false,
+		in + "output: { hudi: { path: data, batching: { count: 9 } } }":                  false,
+		in + "output: { hudi: { path: data }, processors: [ { noop: {} } ] }":            false,
+		in + "output: { fallback: [ { hudi: { path: data } } ] }":                        false,
+		"input: { kafka: { batching: { processors: [ { noop: {} } ] } } }\n" + out:       false,
+		"input: { kafka: {}, processors: [ { noop: {} } ] }\n" + out:                     false,
+		"input: { kafka: { extract_tracing_map: root = @ } }\n" + out:                    false,
+		"input: { broker: { inputs: [ { kafka: { topics: [ rides ] } } ] } }\n" + out:    false,
 	} {
 		var config map[string]yaml.Node
 		require.NoError(t, yaml.Unmarshal([]byte(text), &config))

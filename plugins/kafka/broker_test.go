@@ -42,6 +42,7 @@ func eventually(t *testing.T, what string, condition func() bool) {
 // broker is an in-process Kafka on loopback with the topic "t". Tests use the group "g".
 type broker struct {
 	*kfake.Cluster
+	franz  bool // whether its plugins are spelled kafka_franz
 	t      *testing.T
 	client *kgo.Client
 }
@@ -186,9 +187,13 @@ group: {heartbeat_interval: 50ms}
 
 func (b *broker) unconnectedInput(yaml string) *consumer {
 	b.t.Helper()
-	conf, err := inputSpec().ParseYAML(fmt.Sprintf("addresses: [%q]\n%s", b.address(), yaml), nil)
+	spec, parse, brokers := inputSpec, parseInput, fieldAddresses
+	if b.franz {
+		spec, parse, brokers = franzInputSpec, parseFranzInput, fieldSeedBrokers
+	}
+	conf, err := spec().ParseYAML(fmt.Sprintf("%s: [%q]\n%s", brokers, b.address(), yaml), nil)
 	require.NoError(b.t, err)
-	settings, err := parseInput(conf)
+	settings, err := parse(conf)
 	require.NoError(b.t, err)
 	h := newHost()
 	r, err := newReader(settings, h.res)

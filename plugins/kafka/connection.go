@@ -28,6 +28,8 @@ type connectionSettings struct {
 	rack     string
 	tls      *tls.Config // nil for plain text
 	sasl     []sasl.Mechanism
+	// tuning overrides the defaults of every client.
+	tuning []kgo.Opt
 }
 
 func (c connectionSettings) options(more ...kgo.Opt) []kgo.Opt {
@@ -44,7 +46,7 @@ func (c connectionSettings) options(more ...kgo.Opt) []kgo.Opt {
 	if c.tls != nil {
 		opts = append(opts, kgo.DialTLSConfig(c.tls))
 	}
-	return append(opts, more...)
+	return slices.Concat(opts, c.tuning, more)
 }
 
 // dial returns a client that a broker has answered.
@@ -83,6 +85,10 @@ func isPermanent(err error) bool {
 	}
 	if _, ok := errors.AsType[*kgo.ErrDecompressTooLarge](err); ok {
 		return true
+	}
+	// Amazon MSK fails an authentication also to throttle new connections.
+	if errors.Is(err, kerr.SaslAuthenticationFailed) && strings.Contains(err.Error(), "Too many connects") {
+		return false
 	}
 	return fault.IsPermanent(err) || slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) })
 }

@@ -20,20 +20,17 @@ const (
 	fieldBatching      = "batching"
 )
 
-func addressesField() *service.ConfigField {
-	return service.NewStringListField(fieldAddresses).
+func brokersField(name string) *service.ConfigField {
+	return service.NewStringListField(name).
 		Description("The brokers to contact first. One item may hold several, between commas.").
 		Example([]string{"localhost:9092"})
 }
 
 // connectionFields are the optional fields that the input and output share.
 func connectionFields() []*service.ConfigField {
-	return []*service.ConfigField{
-		service.NewTLSToggledField(fieldTLS),
+	return append(clientFields(),
 		service.NewObjectField(fieldSASL,
-			service.NewStringEnumField(fieldMechanism, saslNone, saslPlain, saslSCRAM256, saslSCRAM512, saslOAuth).
-				Description("How to authenticate. `PLAIN` and `OAUTHBEARER` send the secret as it is, so use them with `tls`.").
-				Default(saslNone),
+			mechanismField().Default(saslNone),
 			service.NewStringField(fieldUser).Description("The user, for `PLAIN` and SCRAM.").Default(""),
 			service.NewStringField(fieldPassword).Description("The password, for `PLAIN` and SCRAM.").Default("").Secret(),
 			service.NewStringField(fieldAccessToken).Description("A fixed token for `OAUTHBEARER`.").Default("").Secret(),
@@ -41,22 +38,36 @@ func connectionFields() []*service.ConfigField {
 				Description("A cache resource to read the `OAUTHBEARER` token from at each authentication, in place of `access_token`.").
 				Default(""),
 			service.NewStringField(fieldTokenKey).Description("The token's key in `token_cache`.").Default(""),
+			awsField(),
 		).Description("SASL authentication.").Advanced(),
+		service.NewStringField(fieldTargetVersion).
+			Description("Has no effect: protocol versions are negotiated with each broker.").
+			Optional().Advanced(),
+	)
+}
+
+// clientFields are those that every spelling of the input and output has.
+func clientFields() []*service.ConfigField {
+	return []*service.ConfigField{
+		service.NewTLSToggledField(fieldTLS),
 		service.NewStringField(fieldClientID).
 			Description("The name that brokers know this client by, in their logs and quotas.").
 			Default("hudi-connect").Advanced(),
 		service.NewStringField(fieldRackID).
 			Description("This client's rack. The input may then fetch from a replica in that rack; it has no effect on the output.").
 			Default("").Advanced(),
-		service.NewStringField(fieldTargetVersion).
-			Description("Has no effect: protocol versions are negotiated with each broker.").
-			Optional().Advanced(),
 	}
 }
 
-func (f *fields) connection() connectionSettings {
+func mechanismField() *service.ConfigField {
+	return service.NewStringEnumField(fieldMechanism, saslNone, saslPlain, saslSCRAM256, saslSCRAM512, saslOAuth, saslIAM).
+		Description("How to authenticate. `PLAIN` and `OAUTHBEARER` send the secret as it is, so use them with `tls`.")
+}
+
+// client reads clientFields, and the brokers from the given field.
+func (f *fields) client(brokers string) connectionSettings {
 	settings := connectionSettings{
-		brokers:  f.commaList(fieldAddresses),
+		brokers:  f.commaList(brokers),
 		clientID: read(f, f.FieldString, fieldClientID),
 		rack:     read(f, f.FieldString, fieldRackID),
 	}
@@ -66,8 +77,15 @@ func (f *fields) connection() connectionSettings {
 	if enabled {
 		settings.tls = tlsConfig
 	}
+	return settings
+}
 
+func (f *fields) connection() connectionSettings {
+	settings := f.client(fieldAddresses)
+	var err error
 	settings.sasl, err = saslSettings{
+		aws:        f.Namespace(fieldSASL, fieldAWS),
+		brokers:    settings.brokers,
 		mechanism:  read(f, f.FieldString, fieldSASL, fieldMechanism),
 		user:       read(f, f.FieldString, fieldSASL, fieldUser),
 		password:   read(f, f.FieldString, fieldSASL, fieldPassword),

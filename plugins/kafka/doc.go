@@ -1,7 +1,8 @@
-// Package kafka registers the `kafka` input and output, built on franz-go.
+// Package kafka registers the `kafka` input and output, built on franz-go, and
+// their second spelling, `kafka_franz`.
 //
-// input.go and output.go turn YAML into readerSettings and writerSettings. The
-// reader and the writer know only those structs, not how the YAML spells them.
+// input.go, output.go and franz*.go turn YAML into readerSettings and writerSettings.
+// The reader and the writer know only those structs, not how the YAML spells them.
 //
 // The reader has three actors, which share its state under one mutex: the poll
 // loop gathers records (poll.go, gather.go), Benthos takes and acks microbatches

@@ -3,6 +3,7 @@ package kafka
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -70,4 +71,16 @@ func (f *fields) intBetween(least, most int, path ...string) int {
 		f.check(fmt.Errorf("%d is not between %d and %d", n, least, most), path...)
 	}
 	return n
+}
+
+// oneOf reads an absent field as empty. Benthos's own check of an enum ignores case, and is only a lint.
+func (f *fields) oneOf(name string, options ...string) string {
+	if !f.Contains(name) {
+		return ""
+	}
+	value := read(f, f.FieldString, name)
+	if !slices.Contains(options, value) {
+		f.check(fmt.Errorf("%q is not one of %s", value, strings.Join(options, ", ")), name)
+	}
+	return value
 }

@@ -2,7 +2,7 @@ package kafka
 
 import (
 	"errors"
-	"fmt"
+	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 )
@@ -25,6 +25,9 @@ const (
 
 	gapStop     = "stop"
 	gapContinue = "continue"
+
+	namedPartitions = "`rides:0` and `rides:0-5` name partitions, which are then read without joining the consumer group; either every item names partitions or none does. " +
+		"`rides:0:120` starts at offset 120, unless the group has stored one."
 )
 
 func inputSpec() *service.ConfigSpec {
@@ -48,55 +51,17 @@ input:
       period: 15s
 `).
 		Fields(
-			addressesField(),
+			brokersField(fieldAddresses),
 			service.NewStringListField(fieldTopics).
-				Description("The topics to read. One item may hold several, between commas. `rides:0` and `rides:0-5` name partitions, which are then read without joining the consumer group; either every item names partitions or none does.").
+				Description("The topics to read. One item may hold several, between commas. "+namedPartitions).
 				Example([]string{"rides", "fares"}).Example([]string{"rides:0-5,fares:0"}),
-			service.NewStringField(fieldConsumerGroup).
-				Description("The group that stores the offsets and shares out the partitions. Without one, every run starts afresh.").
-				Default(""),
-			service.NewBatchPolicyField(fieldBatching).
-				Description("What closes a microbatch. `count` and `byte_size` are caps, and `period` runs from the microbatch's first record. With no trigger set, the period is 1s. A microbatch is also capped at an eighth of a `hudi` output's `memory_limit`; without that field, at about 128 MiB of memory unless `byte_size` is set."),
-			service.NewBoolField(fieldStartFromOldest).
-				Description("Whether a partition without a stored offset is read from its oldest record, or else from its end.").
-				Default(true).Advanced(),
-			startFromField(),
-			service.NewStringAnnotatedEnumField(fieldOnOffsetGap, map[string]string{
-				gapStop:     "Stop with an error that names the gap.",
-				gapContinue: "Log the gap and go on from the oldest record that may not have been read.",
-			}).
-				Description("What to do when the next offset has expired, or lies past the end of the log.").
-				Default(gapStop).Advanced(),
-			service.NewStringField(fieldInstanceID).
-				Description("Makes this a static member of the group, which keeps its partitions through a restart shorter than `group.session_timeout`. It must differ between replicas.").
-				Default("").Advanced(),
-			service.NewDurationField(fieldCommitPeriod).
-				Description("The least time between two offset commits. A rebalance or a shutdown commits at once.").
-				Default("1s").Advanced(),
-			service.NewObjectField(fieldGroup,
-				service.NewDurationField(fieldSessionTimeout).
-					Description("How long the group waits for a silent member before it gives that member's partitions to others.").
-					Default("10s"),
-				service.NewDurationField(fieldHeartbeatInterval).
-					Description("The time between heartbeats.").
-					Default("3s"),
-				service.NewDurationField(fieldRebalanceTimeout).
-					Description("How long a rebalance waits for this member. Keep it above the time that a microbatch takes to write, or the next owner repeats that microbatch.").
-					Default("60s"),
-			).Description("The timing of group membership.").Advanced(),
-			service.NewBoolField(fieldMultiHeader).
-				Description("Whether each header becomes a list of all its values, rather than its last value.").
-				Default(false).Advanced(),
-			service.NewAutoRetryNacksToggleField().
-				Description("Whether rejected messages are sent again, before any later ones, until they are accepted. If `false` they are dropped, with an error in the log.").
-				Advanced(),
-			service.NewExtractTracingSpanMappingField(),
+		).
+		Fields(readerFields()...).
+		Fields(
+			service.NewObjectField(fieldGroup, groupTimingFields()...).Description("The timing of group membership.").Advanced(),
 		).
 		Fields(connectionFields()...).
 		Fields(
-			service.NewIntField(fieldCheckpointLimit).
-				Description("Has no effect: one microbatch is unacknowledged at a time, whatever its size.").
-				Optional().Advanced(),
 			service.NewDurationField(fieldMaxProcessingPeriod).
 				Description("Has no effect: slow processing does not endanger group membership.").
 				Optional().Advanced(),
@@ -106,12 +71,67 @@ input:
 		)
 }
 
+// readerFields are those that both spellings of the input have.
+func readerFields() []*service.ConfigField {
+	return []*service.ConfigField{
+		service.NewStringField(fieldConsumerGroup).
+			Description("The group that stores the offsets and shares out the partitions. Without one, every run starts afresh.").
+			Default(""),
+		service.NewBatchPolicyField(fieldBatching).
+			Description("What closes a microbatch. `count` and `byte_size` are caps, and `period` runs from the microbatch's first record. With no trigger set, the period is 1s. A microbatch is also capped at an eighth of a `hudi` output's `memory_limit`; without that field, at about 128 MiB of memory unless `byte_size` is set."),
+		service.NewBoolField(fieldStartFromOldest).
+			Description("Whether a partition without a stored offset is read from its oldest record, or else from its end.").
+			Default(true).Advanced(),
+		startFromField(),
+		service.NewStringAnnotatedEnumField(fieldOnOffsetGap, map[string]string{
+			gapStop:     "Stop with an error that names the gap.",
+			gapContinue: "Log the gap and go on from the oldest record that may not have been read.",
+		}).
+			Description("What to do when the next offset has expired, or lies past the end of the log.").
+			Default(gapStop).Advanced(),
+		service.NewStringField(fieldInstanceID).
+			Description("Makes this a static member of the group, which keeps its partitions through a restart shorter than `session_timeout`. It must differ between replicas.").
+			Default("").Advanced(),
+		service.NewDurationField(fieldCommitPeriod).
+			Description("The least time between two offset commits. A rebalance or a shutdown commits at once.").
+			Default("1s").Advanced(),
+		service.NewBoolField(fieldMultiHeader).
+			Description("Whether each header becomes a list of all its values, rather than its last value.").
+			Default(false).Advanced(),
+		service.NewAutoRetryNacksToggleField().
+			Description("Whether rejected messages are sent again, before any later ones, until they are accepted. If `false` they are dropped, with an error in the log.").
+			Advanced(),
+		service.NewExtractTracingSpanMappingField(),
+		service.NewIntField(fieldCheckpointLimit).
+			Description("Has no effect: one microbatch is unacknowledged at a time, whatever its size.").
+			Optional().Advanced(),
+	}
+}
+
+func groupTimingFields() []*service.ConfigField {
+	return []*service.ConfigField{
+		service.NewDurationField(fieldSessionTimeout).
+			Description("How long the group waits for a silent member before it gives that member's partitions to others.").
+			Advanced().Default("10s"),
+		service.NewDurationField(fieldHeartbeatInterval).
+			Description("The time between heartbeats.").
+			Advanced().Default("3s"),
+		service.NewDurationField(fieldRebalanceTimeout).
+			Description("How long a rebalance waits for this member. Keep it above the time that a microbatch takes to write, or the next owner repeats that microbatch.").
+			Advanced().Default("60s"),
+	}
+}
+
 func init() {
 	service.MustRegisterBatchInput("kafka", inputSpec(), newInput)
 }
 
 func newInput(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
-	settings, err := parseInput(conf)
+	return buildInput("kafka", parseInput, conf, res)
+}
+
+func buildInput(name string, parse func(*service.ParsedConfig) (readerSettings, error), conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
+	settings, err := parse(conf)
 	if err != nil {
 		return nil, err
 	}
@@ -119,39 +139,41 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 	if err != nil {
 		return nil, err
 	}
-	return conf.WrapBatchInputExtractTracingSpanMapping("kafka", r)
+	return conf.WrapBatchInputExtractTracingSpanMapping(name, r)
 }
 
 func parseInput(conf *service.ParsedConfig) (readerSettings, error) {
 	f := &fields{ParsedConfig: conf}
 	topics, err := parseSubscription(f.commaList(fieldTopics))
 	f.check(err, fieldTopics)
+	settings := f.readerSettings(f.connection(), topics, fieldGroup)
+	settings.startFrom = f.startFrom(settings)
+	return settings, f.err
+}
 
-	onGap := read(f, f.FieldString, fieldOnOffsetGap)
-	if onGap != gapStop && onGap != gapContinue {
-		f.check(fmt.Errorf("%q is neither %s nor %s", onGap, gapStop, gapContinue), fieldOnOffsetGap)
-	}
-
+// readerSettings reads readerFields but for start_from, and the groupTimingFields under timing.
+func (f *fields) readerSettings(connection connectionSettings, topics subscription, timing ...string) readerSettings {
+	timed := func(name string) []string { return append(slices.Clone(timing), name) }
 	settings := readerSettings{
-		connection:        f.connection(),
+		connection:        connection,
+		fetch:             defaultFetch,
 		topics:            topics,
 		group:             read(f, f.FieldString, fieldConsumerGroup),
 		instanceID:        read(f, f.FieldString, fieldInstanceID),
-		sessionTimeout:    f.duration(fieldGroup, fieldSessionTimeout),
-		heartbeatInterval: f.duration(fieldGroup, fieldHeartbeatInterval),
-		rebalanceTimeout:  f.duration(fieldGroup, fieldRebalanceTimeout),
+		sessionTimeout:    f.duration(timed(fieldSessionTimeout)...),
+		heartbeatInterval: f.duration(timed(fieldHeartbeatInterval)...),
+		rebalanceTimeout:  f.duration(timed(fieldRebalanceTimeout)...),
 		commitPeriod:      f.duration(fieldCommitPeriod),
 		startFromOldest:   read(f, f.FieldBool, fieldStartFromOldest),
-		continuePastGaps:  onGap == gapContinue,
+		continuePastGaps:  f.oneOf(fieldOnOffsetGap, gapStop, gapContinue) == gapContinue,
 		multiHeader:       read(f, f.FieldBool, fieldMultiHeader),
 		replayNacks:       read(f, f.FieldBool, service.AutoRetryNacksToggleFieldName),
 		batching:          f.microbatching(),
 	}
-	settings.startFrom = f.startFrom(settings)
 	if settings.heartbeatInterval <= 0 || settings.heartbeatInterval >= settings.sessionTimeout {
-		f.check(errors.New("must be above zero and below session_timeout"), fieldGroup, fieldHeartbeatInterval)
+		f.check(errors.New("must be above zero and below session_timeout"), timed(fieldHeartbeatInterval)...)
 	}
-	return settings, f.err
+	return settings
 }
 
 func (f *fields) microbatching() batchingSettings {

@@ -47,6 +47,8 @@ func (r *reader) claimExplicitPartitions(ctx context.Context) (startOffsets, err
 			starts[topic][p] = r.settings.freshStart()
 			if o, ok := stored.Lookup(topic, p); ok && o.At >= 0 {
 				starts[topic][p] = kgo.NewOffset().At(o.At).WithEpoch(o.LeaderEpoch)
+			} else if at, ok := r.settings.topics.offsets[topicPartition{topic, p}]; ok {
+				starts[topic][p] = kgo.NewOffset().At(at)
 			}
 		}
 	}

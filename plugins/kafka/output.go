@@ -35,6 +35,8 @@ const (
 	fieldBackoff           = "backoff"
 )
 
+var defaultRetry = retrySettings{firstPause: 250 * time.Millisecond, maxPause: 5 * time.Second}
+
 func outputSpec() *service.ConfigSpec {
 	return service.NewConfigSpec().
 		Stable().
@@ -51,10 +53,9 @@ output:
     key: ${! this.ride_id }
     compression: zstd
 `).
+		Field(brokersField(fieldAddresses)).
+		Fields(writerFields()...).
 		Fields(
-			addressesField(),
-			service.NewInterpolatedStringField(fieldTopic).Description("The topic to write to."),
-			service.NewInterpolatedStringField(fieldKey).Description("The record's key. An empty one is written as null.").Default(""),
 			service.NewStringAnnotatedEnumField(fieldPartitioner, map[string]string{
 				partitionFNV1a:      "By the key's FNV-1a hash, as the Sarama client does.",
 				partitionMurmur2:    "By the key's Murmur2 hash, as the Java client does.",
@@ -62,27 +63,10 @@ output:
 				partitionRoundRobin: "Each partition in turn.",
 				partitionManual:     "As `partition` says.",
 			}).Description("How a record's partition is chosen.").Default(partitionFNV1a),
-			service.NewInterpolatedStringField(fieldPartition).
-				Description("The partition's number, for the `manual` partitioner.").
-				Default("").Advanced(),
-			service.NewStringEnumField(fieldCompression, "none", "snappy", "lz4", "gzip", "zstd").
-				Description("How record batches are compressed.").
-				Default("none"),
 			service.NewStringMapField(fieldStaticHeaders).
 				Description("Headers to add to every record.").
 				Example(map[string]string{"source": "rides"}).Optional(),
 			service.NewMetadataExcludeFilterField(fieldMetadata).Description("Which metadata is kept out of the headers."),
-			service.NewInterpolatedStringField(fieldTimestampMS).
-				Description("The record's time in Unix milliseconds. By default it is the time of writing.").
-				Example("${! @kafka_timestamp_ms }").Optional().Advanced(),
-			service.NewInterpolatedStringField(fieldTimestamp).
-				Description("The record's time in Unix seconds, in place of `timestamp_ms`.").
-				Optional().Advanced(),
-			service.NewBatchPolicyField(fieldBatching).
-				Description("How messages are gathered into writes. If unset, single messages are gathered for up to 50ms. Unless `check` is set, a microbatch of the `kafka` input is written at once. `count: 1` writes each batch as it comes."),
-			service.NewOutputMaxInFlightField().
-				Description("How many batches are written at once. Above 1 they can overtake each other.").
-				Default(1),
 			service.NewObjectField(fieldTopicCreation,
 				service.NewBoolField(fieldEnabled).Description("Whether to create topics that do not exist.").Default(false),
 				service.NewIntField(fieldPartitions).Description("The number of partitions, or -1 for the broker's default.").Default(-1),
@@ -91,15 +75,9 @@ output:
 			service.NewBoolField(fieldAckReplicas).
 				Description("Whether a write waits for all in-sync replicas. If `false` it waits for the leader only, can be lost with that leader, and is not idempotent.").
 				Default(true).Advanced(),
-			service.NewBoolField(fieldIdempotentWrite).
-				Description("Whether the broker discards a write that is repeated after a lost answer.").
-				Default(true).Advanced(),
 			service.NewIntField(fieldMaxMsgBytes).
 				Description("The largest record batch to send, before compression. A message that does not fit is rejected.").
 				Default(1_000_000).Advanced(),
-			service.NewDurationField(fieldTimeout).
-				Description("How long the broker may wait for its replicas before a write is tried again.").
-				Default("5s").Advanced(),
 			service.NewBoolField(fieldRetryAsBatch).
 				Description("Whether a whole batch is rejected when one of its messages is.").
 				Default(false).Advanced(),
@@ -107,26 +85,62 @@ output:
 				Description("How often a write is retried before it is rejected, or 0 for no limit. Most inputs send a rejected batch again after later ones.").
 				Default(0).Advanced(),
 			service.NewBackOffField(fieldBackoff, true, &backoff.ExponentialBackOff{
-				InitialInterval: 250 * time.Millisecond,
-				MaxInterval:     5 * time.Second,
+				InitialInterval: defaultRetry.firstPause,
+				MaxInterval:     defaultRetry.maxPause,
 			}).Advanced(),
-			service.NewInjectTracingSpanMappingField(),
 		).
 		Fields(connectionFields()...)
+}
+
+// writerFields are those that both spellings of the output have.
+func writerFields() []*service.ConfigField {
+	return []*service.ConfigField{
+		service.NewInterpolatedStringField(fieldTopic).Description("The topic to write to."),
+		service.NewInterpolatedStringField(fieldKey).Description("The record's key. An empty one is written as null.").Default(""),
+		service.NewInterpolatedStringField(fieldPartition).
+			Description("The partition's number, for the `manual` partitioner.").
+			Default("").Advanced(),
+		service.NewStringEnumField(fieldCompression, "none", "snappy", "lz4", "gzip", "zstd").
+			Description("How record batches are compressed.").
+			Default("none"),
+		service.NewInterpolatedStringField(fieldTimestampMS).
+			Description("The record's time in Unix milliseconds. By default it is the time of writing.").
+			Example("${! @kafka_timestamp_ms }").Optional().Advanced(),
+		service.NewInterpolatedStringField(fieldTimestamp).
+			Description("The record's time in Unix seconds, in place of `timestamp_ms`.").
+			Optional().Advanced(),
+		service.NewBatchPolicyField(fieldBatching).
+			Description("How messages are gathered into writes. If unset, single messages are gathered for up to 50ms. Unless `check` is set, a microbatch of the `kafka` input is written at once. `count: 1` writes each batch as it comes."),
+		service.NewOutputMaxInFlightField().
+			Description("How many batches are written at once. Above 1 they can overtake each other.").
+			Default(1),
+		service.NewBoolField(fieldIdempotentWrite).
+			Description("Whether the broker discards a write that is repeated after a lost answer.").
+			Default(true).Advanced(),
+		service.NewDurationField(fieldTimeout).
+			Description("How long the broker may wait for its replicas before a write is tried again.").
+			Default("5s").Advanced(),
+		service.NewInjectTracingSpanMappingField(),
+	}
 }
 
 func init() {
 	service.MustRegisterBatchOutput("kafka", outputSpec(), newOutput)
 }
 
-func newOutput(conf *service.ParsedConfig, res *service.Resources) (out service.BatchOutput, policy service.BatchPolicy, maxInFlight int, err error) {
+func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
+	return buildOutput("kafka", parseOutput, conf, res)
+}
+
+func buildOutput(name string, parse func(*service.ParsedConfig) (writerSettings, error), conf *service.ParsedConfig, res *service.Resources,
+) (out service.BatchOutput, policy service.BatchPolicy, maxInFlight int, err error) {
 	if policy, err = conf.FieldBatchPolicy(fieldBatching); err != nil {
 		return nil, policy, 0, err
 	}
 	if maxInFlight, err = conf.FieldMaxInFlight(); err != nil {
 		return nil, policy, 0, err
 	}
-	settings, err := parseOutput(conf)
+	settings, err := parse(conf)
 	if err != nil {
 		return nil, policy, 0, err
 	}
@@ -134,7 +148,7 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (out service.
 	if err != nil {
 		return nil, policy, 0, err
 	}
-	out, err = conf.WrapBatchOutputExtractTracingSpanMapping("kafka", w)
+	out, err = conf.WrapBatchOutputExtractTracingSpanMapping(name, w)
 	return out, outputBatching(policy), maxInFlight, err
 }
 
@@ -156,22 +170,19 @@ func outputBatching(policy service.BatchPolicy) service.BatchPolicy {
 
 func parseOutput(conf *service.ParsedConfig) (writerSettings, error) {
 	f := &fields{ParsedConfig: conf}
-	settings := writerSettings{
-		connection:     f.connection(),
-		record:         f.recordTemplate(),
-		partitioner:    read(f, f.FieldString, fieldPartitioner),
-		compression:    read(f, f.FieldString, fieldCompression),
-		allReplicas:    read(f, f.FieldBool, fieldAckReplicas),
-		idempotent:     read(f, f.FieldBool, fieldIdempotentWrite),
-		maxBatchBytes:  int32(f.intBetween(1, math.MaxInt32, fieldMaxMsgBytes)),
-		timeout:        f.duration(fieldTimeout),
-		rejectTogether: read(f, f.FieldBool, fieldRetryAsBatch),
-		retry: retrySettings{
-			maxRetries: f.intBetween(0, math.MaxInt32, fieldMaxRetries),
-			firstPause: f.duration(fieldBackoff, "initial_interval"),
-			maxPause:   f.duration(fieldBackoff, "max_interval"),
-			maxElapsed: f.duration(fieldBackoff, "max_elapsed_time"),
-		},
+	settings := f.writerSettings(f.connection())
+	settings.record.metadata = read(f, f.FieldMetadataExcludeFilter, fieldMetadata)
+	if f.Contains(fieldStaticHeaders) {
+		settings.record.staticHeaders = sortedHeaders(read(f, f.FieldStringMap, fieldStaticHeaders))
+	}
+	settings.allReplicas = read(f, f.FieldBool, fieldAckReplicas)
+	settings.maxBatchBytes = int32(f.intBetween(1, math.MaxInt32, fieldMaxMsgBytes))
+	settings.rejectTogether = read(f, f.FieldBool, fieldRetryAsBatch)
+	settings.retry = retrySettings{
+		maxRetries: f.intBetween(0, math.MaxInt32, fieldMaxRetries),
+		firstPause: f.duration(fieldBackoff, "initial_interval"),
+		maxPause:   f.duration(fieldBackoff, "max_interval"),
+		maxElapsed: f.duration(fieldBackoff, "max_elapsed_time"),
 	}
 	if read(f, f.FieldBool, fieldTopicCreation, fieldEnabled) {
 		settings.createTopics = &topicShape{
@@ -182,7 +193,20 @@ func parseOutput(conf *service.ParsedConfig) (writerSettings, error) {
 	if manual := settings.partitioner == partitionManual; manual != (settings.record.partition != nil) {
 		f.check(fmt.Errorf("must be set if, and only if, %s is %s", fieldPartitioner, partitionManual), fieldPartition)
 	}
+	settings.brokerCreates = settings.createTopics == nil
 	return settings, f.err
+}
+
+// writerSettings reads writerFields and the partitioner.
+func (f *fields) writerSettings(connection connectionSettings) writerSettings {
+	return writerSettings{
+		connection:  connection,
+		record:      f.recordTemplate(),
+		partitioner: read(f, f.FieldString, fieldPartitioner),
+		compression: read(f, f.FieldString, fieldCompression),
+		idempotent:  read(f, f.FieldBool, fieldIdempotentWrite),
+		timeout:     f.duration(fieldTimeout),
+	}
 }
 
 func (f *fields) recordTemplate() recordTemplate {
@@ -192,7 +216,6 @@ func (f *fields) recordTemplate() recordTemplate {
 		partition: f.interpolation(fieldPartition),
 		timestamp: f.interpolation(fieldTimestampMS),
 		toTime:    time.UnixMilli,
-		metadata:  read(f, f.FieldMetadataExcludeFilter, fieldMetadata),
 	}
 	if t.topic == nil {
 		f.check(errors.New("cannot be empty"), fieldTopic)
@@ -202,9 +225,6 @@ func (f *fields) recordTemplate() recordTemplate {
 			f.check(fmt.Errorf("cannot be set together with %s", fieldTimestampMS), fieldTimestamp)
 		}
 		t.timestamp, t.toTime = seconds, func(s int64) time.Time { return time.Unix(s, 0) }
-	}
-	if f.Contains(fieldStaticHeaders) {
-		t.staticHeaders = sortedHeaders(read(f, f.FieldStringMap, fieldStaticHeaders))
 	}
 	return t
 }

@@ -9,11 +9,12 @@ import (
 )
 
 const (
-	partitionFNV1a      = "fnv1a_hash"
-	partitionMurmur2    = "murmur2_hash"
-	partitionRandom     = "random"
-	partitionRoundRobin = "round_robin"
-	partitionManual     = "manual"
+	partitionFNV1a       = "fnv1a_hash"
+	partitionMurmur2     = "murmur2_hash"
+	partitionRandom      = "random"
+	partitionRoundRobin  = "round_robin"
+	partitionManual      = "manual"
+	partitionLeastBackup = "least_backup"
 )
 
 // newPartitioner must keep each key in the partition that Benthos's other Kafka
@@ -30,6 +31,8 @@ func newPartitioner(name string) (kgo.Partitioner, error) {
 		}), nil
 	case partitionRoundRobin:
 		return kgo.RoundRobinPartitioner(), nil
+	case partitionLeastBackup:
+		return kgo.LeastBackupPartitioner(), nil
 	case partitionManual:
 		return kgo.ManualPartitioner(), nil
 	default:

@@ -12,14 +12,19 @@ import (
 	"github.com/hudiconnect/hudi-connect/plugins/internal/halt"
 )
 
-// franz-go buffers one response a broker, on top of what we gather. These sizes
-// are before decompression, and a broker exceeds them for a larger record.
+// fetchSettings has sizes before decompression, which a broker exceeds for a larger record.
+type fetchSettings struct {
+	minBytes, maxBytes, maxPartitionBytes int32
+	maxWait                               time.Duration
+	uncommitted                           bool // whether open and aborted transactions are read
+}
+
+// franz-go buffers one response a broker, on top of what we gather. A partition
+// that is assigned while a fetch waits is not read until it returns.
+var defaultFetch = fetchSettings{minBytes: 1, maxBytes: 8 << 20, maxPartitionBytes: 2 << 20, maxWait: 500 * time.Millisecond}
+
 const (
-	fetchMaxBytes          = 8 << 20
-	fetchMaxPartitionBytes = 2 << 20
-	maxConcurrentFetches   = 16
-	// A partition that is assigned while a fetch waits is not read until it returns.
-	fetchMaxWait = 500 * time.Millisecond
+	maxConcurrentFetches = 16
 
 	// pollMaxRecords bounds how far one poll overshoots a full microbatch.
 	pollMaxRecords = 4096
@@ -32,19 +37,25 @@ func (r *reader) consumerOptions(explicit startOffsets) []kgo.Opt {
 	opts := []kgo.Opt{
 		kgo.WithLogger(clientLog{r.log}),
 		kgo.WithHooks(brokerWatch{warnings: r.warnings, refused: r.fail}),
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.KeepControlRecords(),
 		kgo.ConsumeStartOffset(s.freshStart()),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
-		kgo.FetchMaxBytes(fetchMaxBytes),
-		kgo.FetchMaxPartitionBytes(fetchMaxPartitionBytes),
+		kgo.FetchMinBytes(s.fetch.minBytes),
+		kgo.FetchMaxBytes(s.fetch.maxBytes),
+		kgo.FetchMaxPartitionBytes(s.fetch.maxPartitionBytes),
 		kgo.MaxConcurrentFetches(maxConcurrentFetches),
-		kgo.FetchMaxWait(fetchMaxWait),
+		kgo.FetchMaxWait(s.fetch.maxWait),
+	}
+	if !s.fetch.uncommitted {
+		opts = append(opts, kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 	}
 	if s.topics.explicit() {
 		return append(opts, kgo.ConsumePartitions(explicit))
 	}
 	opts = append(opts, kgo.ConsumeTopics(s.topics.names...))
+	if s.topics.patterns != nil {
+		opts = append(opts, kgo.ConsumeRegex())
+	}
 	if !s.joinsGroup() {
 		return opts
 	}

@@ -24,6 +24,7 @@ const closeTimeout = 4 * time.Second
 type readerSettings struct {
 	connection connectionSettings
 	topics     subscription
+	fetch      fetchSettings
 
 	group             string // empty if offsets are not stored
 	instanceID        string
@@ -34,6 +35,7 @@ type readerSettings struct {
 
 	startFrom        *startPoint // nil unless it is set
 	startFromOldest  bool
+	needsStored      bool // a partition without a stored offset stops the reader
 	continuePastGaps bool
 	multiHeader      bool
 	replayNacks      bool

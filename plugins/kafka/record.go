@@ -23,8 +23,13 @@ type recordTemplate struct {
 	topic, key, partition, timestamp *service.InterpolatedString
 
 	toTime        func(int64) time.Time // reads timestamp in its unit
-	metadata      *service.MetadataExcludeFilter
+	metadata      metadataFilter
 	staticHeaders []kgo.RecordHeader
+}
+
+// metadataFilter walks the metadata that becomes headers.
+type metadataFilter interface {
+	Walk(m *service.Message, visit func(name, value string) error) error
 }
 
 func sortedHeaders(values map[string]string) []kgo.RecordHeader {

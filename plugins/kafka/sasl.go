@@ -19,6 +19,7 @@ const (
 	saslSCRAM256 = "SCRAM-SHA-256"
 	saslSCRAM512 = "SCRAM-SHA-512"
 	saslOAuth    = "OAUTHBEARER"
+	saslIAM      = "AWS_MSK_IAM"
 )
 
 type saslSettings struct {
@@ -26,6 +27,9 @@ type saslSettings struct {
 	user, password       string
 	token                string
 	tokenCache, tokenKey string
+	extensions           map[string]string
+	aws                  *service.ParsedConfig
+	brokers              []string
 }
 
 func (s saslSettings) mechanisms(res *service.Resources) ([]sasl.Mechanism, error) {
@@ -35,6 +39,8 @@ func (s saslSettings) mechanisms(res *service.Resources) ([]sasl.Mechanism, erro
 		return nil, nil
 	case saslOAuth:
 		return s.bearer(res)
+	case saslIAM:
+		return iamMechanisms(s.aws, s.brokers)
 	case saslPlain:
 		mechanism = plain.Auth{User: s.user, Pass: s.password}.AsMechanism()
 	case saslSCRAM256:
@@ -55,7 +61,7 @@ func (s saslSettings) bearer(res *service.Resources) ([]sasl.Mechanism, error) {
 	case s.tokenCache == "" && s.token == "":
 		return nil, errors.New("OAUTHBEARER needs access_token or token_cache")
 	case s.tokenCache == "":
-		return []sasl.Mechanism{oauth.Auth{Token: s.token}.AsMechanism()}, nil
+		return []sasl.Mechanism{oauth.Auth{Token: s.token, Extensions: s.extensions}.AsMechanism()}, nil
 	case s.tokenKey == "":
 		return nil, errors.New("token_cache needs token_key")
 	case !res.HasCache(s.tokenCache):

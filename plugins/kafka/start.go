@@ -43,10 +43,16 @@ func (r *reader) firstOffsets(ctx context.Context, starts startOffsets) (map[top
 			err = fmt.Errorf("%s.%s: %w", fieldStartFrom, r.settings.startFrom.field, err)
 		}
 		return first, err
+	case r.settings.needsStored:
+		return nil, fault.Permanentf("group %q has no offset for %v, and the input is set to start from committed offsets only", r.settings.group, fresh[0])
 	case r.settings.startFromOldest:
 		return nil, nil
 	}
-	ends, err := r.admin.ListCommittedOffsets(ctx, topics...)
+	listEnds := r.admin.ListCommittedOffsets
+	if r.settings.fetch.uncommitted {
+		listEnds = r.admin.ListEndOffsets
+	}
+	ends, err := listEnds(ctx, topics...)
 	if err != nil {
 		return nil, fmt.Errorf("finding the end of the log: %w", err)
 	}

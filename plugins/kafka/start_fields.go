@@ -59,8 +59,8 @@ func (f *fields) startFrom(s readerSettings) *startPoint {
 		err = errors.New("the value is empty")
 	case s.group == "":
 		err = errors.New("it says where a new consumer group starts, so set consumer_group")
-	case !s.startFromOldest:
-		err = errors.New("it contradicts start_from_oldest: false")
+	case !s.startFromOldest || s.needsStored:
+		err = errors.New("it contradicts start_from_oldest: false and any start_offset but earliest; remove one of them")
 	case location != "":
 		start, err = startAtCheckpoint(r.Conf, location, s.topics)
 	case offsets != "":
@@ -83,7 +83,7 @@ func startAtCheckpoint(conf *service.ParsedConfig, location string, topics subsc
 	}
 	return &startPoint{field: fieldStartHudiTable, offsets: func(ctx context.Context) (nextOffsets, error) {
 		c, err := table.ReadCheckpoint(ctx, store)
-		if err == nil && !slices.Contains(topics.names, c.Topic) {
+		if err == nil && !topics.has(c.Topic) {
 			err = fault.Permanentf("the checkpoint of the table at %s is for topic %q, and this input reads %s",
 				store.URI(""), c.Topic, strings.Join(topics.names, ", "))
 		}
@@ -98,7 +98,7 @@ func startAtOffsets(text string, topics subscription) (*startPoint, error) {
 	}
 	offsets := nextOffsets{}
 	for _, topic := range slices.Sorted(maps.Keys(parsed)) {
-		if !slices.Contains(topics.names, topic) {
+		if !topics.has(topic) {
 			return nil, fmt.Errorf("offsets lists topic %q, and this input reads %s", topic, strings.Join(topics.names, ", "))
 		}
 		offsets[topic] = map[int32]int64{}

@@ -17,14 +17,44 @@ var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 // subscription is what a reader reads.
 type subscription struct {
 	names      []string
-	partitions map[string][]int32 // empty when whole topics are read
+	partitions map[string][]int32       // empty when whole topics are read
+	offsets    map[topicPartition]int64 // where some of those start
+	patterns   []*regexp.Regexp         // the names compiled, if they are regular expressions
+}
+
+func (s subscription) has(topic string) bool {
+	if s.patterns == nil {
+		return slices.Contains(s.names, topic)
+	}
+	return slices.ContainsFunc(s.patterns, func(p *regexp.Regexp) bool { return p.MatchString(topic) })
+}
+
+// listedPattern ends at a comma, except one such as that of `a{1,3}`.
+var listedPattern = regexp.MustCompile(`(\{[^}]*\}|\[[^\]]*\]|[^,])+`)
+
+// parsePatterns takes items that each hold regular expressions, between commas.
+func parsePatterns(items []string) (s subscription, err error) {
+	for _, text := range listedPattern.FindAllString(strings.Join(items, ","), -1) {
+		if text = strings.TrimSpace(text); text == "" {
+			continue
+		}
+		pattern, err := regexp.Compile(text)
+		if err != nil {
+			return s, err
+		}
+		s.names, s.patterns = append(s.names, text), append(s.patterns, pattern)
+	}
+	if s.patterns == nil {
+		return s, errors.New("the list is empty")
+	}
+	return s, nil
 }
 
 func (s subscription) explicit() bool { return len(s.partitions) > 0 }
 
-// parseSubscription takes items of the form `t`, `t:3` or `t:0-5`.
+// parseSubscription takes items of the form `t`, `t:3`, `t:0-5` or `t:3:120`.
 func parseSubscription(items []string) (subscription, error) {
-	s := subscription{partitions: map[string][]int32{}}
+	s := subscription{partitions: map[string][]int32{}, offsets: map[topicPartition]int64{}}
 	whole := false
 	for _, item := range items {
 		name, span, explicit := strings.Cut(item, ":")
@@ -38,9 +68,19 @@ func parseSubscription(items []string) (subscription, error) {
 			whole = true
 			continue
 		}
+		span, start, hasStart := strings.Cut(span, ":")
 		named, ok := parsePartitionRange(span)
 		if !ok {
 			return s, fmt.Errorf("%q: after the colon put a partition, such as 3, or a range, such as 0-5", item)
+		}
+		if hasStart {
+			offset, err := strconv.ParseInt(start, 10, 64)
+			if err != nil || offset < 0 {
+				return s, fmt.Errorf("%q: after the second colon put an offset, such as 120", item)
+			}
+			for _, p := range named {
+				s.offsets[topicPartition{name, p}] = offset
+			}
 		}
 		all := slices.Concat(s.partitions[name], named)
 		slices.Sort(all)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -36,6 +38,9 @@ func (r *reader) awaitTopics(ctx context.Context) {
 }
 
 func (r *reader) missingTopics(ctx context.Context) ([]string, error) {
+	if r.settings.topics.patterns != nil {
+		return r.unmatchedPatterns(ctx)
+	}
 	var missing []string
 	for _, name := range r.settings.topics.names {
 		topic, err := r.describeTopic(ctx, name)
@@ -54,6 +59,16 @@ func (r *reader) missingTopics(ctx context.Context) ([]string, error) {
 		}
 	}
 	return missing, nil
+}
+
+func (r *reader) unmatchedPatterns(ctx context.Context) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	topics, err := r.admin.ListTopics(ctx)
+	if err != nil || slices.ContainsFunc(topics.Names(), r.settings.topics.has) {
+		return nil, err
+	}
+	return []string{"a topic that matches " + strings.Join(r.settings.topics.names, " or ")}, nil
 }
 
 // wasRecreated reports whether the name now belongs to another topic than the

@@ -35,7 +35,8 @@ type writerSettings struct {
 	idempotent     bool // only with allReplicas
 	maxBatchBytes  int32
 	timeout        time.Duration
-	createTopics   *topicShape // nil leaves it to the broker
+	createTopics   *topicShape // nil if this writer creates none
+	brokerCreates  bool        // whether the broker is asked to create a missing topic
 	rejectTogether bool
 	retry          retrySettings
 }
@@ -80,7 +81,7 @@ func newWriter(settings writerSettings, res *service.Resources) (*writer, error)
 		kgo.ProducerLinger(0),
 		kgo.MaxBufferedRecords(math.MaxInt32),
 	}
-	if settings.createTopics == nil {
+	if settings.brokerCreates {
 		w.options = append(w.options, kgo.AllowAutoTopicCreation())
 	}
 	if settings.retry.maxRetries > 0 {

@@ -30,9 +30,13 @@ type producer struct {
 
 func (b *broker) unconnectedOutput(yaml string) *producer {
 	b.t.Helper()
-	conf, err := outputSpec().ParseYAML(fmt.Sprintf("addresses: [%q]\n%s", b.address(), yaml), nil)
+	spec, parse, brokers := outputSpec, parseOutput, fieldAddresses
+	if b.franz {
+		spec, parse, brokers = franzOutputSpec, parseFranzOutput, fieldSeedBrokers
+	}
+	conf, err := spec().ParseYAML(fmt.Sprintf("%s: [%q]\n%s", brokers, b.address(), yaml), nil)
 	require.NoError(b.t, err)
-	settings, err := parseOutput(conf)
+	settings, err := parse(conf)
 	require.NoError(b.t, err)
 	h := newHost()
 	w, err := newWriter(settings, h.res)

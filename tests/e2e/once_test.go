@@ -220,3 +220,20 @@ output:
       - { processors: [ { mutation: root.id = -1 } ], hudi: { path: '%[1]s/x', operation: insert } }`, dir)
 	require.Len(t, read(t, dir+"/x"), 2)
 }
+
+func TestTheFranzSpellingRepeatsNothingEither(t *testing.T) {
+	t.Parallel()
+	for _, processors := range []string{"", "noop: {}"} {
+		b, table, lines := newBroker(t, 1), t.TempDir(), versions(6, 6)
+		for _, end := range []int{3, 6} {
+			b.send(lines[end-3 : end]...)
+			p := pipeline(t, `input: { kafka_franz: { seed_brokers: [ %q ], topics: [ ^rid ], regexp_topics: true, consumer_group: g, batching: { period: 100ms } } }
+pipeline: { processors: [ %s ] }
+`+inserting, b.address, processors, table)
+			p.until(func() bool { return b.acked() == int64(end) })
+			require.NotContains(t, p.stop(), "at least once")
+			b.forgetGroup()
+		}
+		require.ElementsMatch(t, lines, read(t, table))
+	}
+}

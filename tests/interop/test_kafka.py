@@ -178,3 +178,23 @@ def test_a_real_client_reads_our_output(broker, binary):
     assert received == sent
     # Each key keeps to one partition, and every partition is used.
     assert {tuple(each) for each in partitions.values()} == {(n,) for n in range(PARTITIONS)}
+
+
+def test_the_franz_spelling(broker, binary, new_table, hudi_rs):
+    """Our output places keys as Java does, and our input finds the topic by a pattern."""
+    table, rows = new_table(RIDES), RIDE_BATCHES[0]
+    broker.create_topic("franz_rides", 7)
+    seeds = {"seed_brokers": [broker.address]}
+    # Murmur2 of "abc" is 479470107 in Kafka's own tests.
+    sink = seeds | {"topic": "franz_rides", "key": "abc", "compression": "zstd"}
+    with binary.start(binary.file_input(rows), {"kafka_franz": sink}) as run:
+        assert run.wait() == 0, run.log()
+
+    source = seeds | {"topics": ["^franz_"], "regexp_topics": True, "consumer_group": "franz_rides"}
+    output = {"hudi": hudi_output(table.path, table.spec)}
+    with binary.start({"kafka_franz": source}, output) as run:
+        wait_for_offsets(run, broker, "franz_rides", {479470107 % 7: len(rows)})
+        assert run.terminate() == 0, run.log()
+
+    table.model.commit(rows)
+    table.check(hudi_rs)

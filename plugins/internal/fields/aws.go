@@ -83,7 +83,7 @@ func readAWS(conf *service.ParsedConfig) (awsSettings, error) {
 
 // AWSConfig reads AWSFields, and leaves what they do not set to the SDK's default
 // chain. It makes no network call: credentials are fetched by the first request.
-func AWSConfig(ctx context.Context, conf *service.ParsedConfig) (aws.Config, error) {
+func AWSConfig(ctx context.Context, conf *service.ParsedConfig, more ...func(*config.LoadOptions) error) (aws.Config, error) {
 	s, err := readAWS(conf)
 	if err != nil {
 		return aws.Config{}, err
@@ -98,7 +98,7 @@ func AWSConfig(ctx context.Context, conf *service.ParsedConfig) (aws.Config, err
 	} else if s.fromEC2Role {
 		options = append(options, config.WithCredentialsProvider(ec2rolecreds.New()))
 	}
-	loaded, err := config.LoadDefaultConfig(ctx, options...)
+	loaded, err := config.LoadDefaultConfig(ctx, append(options, more...)...)
 	if err != nil {
 		return aws.Config{}, fmt.Errorf("reading the AWS configuration: %w", err)
 	}

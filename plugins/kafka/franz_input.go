@@ -1,0 +1,133 @@
+package kafka
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+	"github.com/redpanda-data/benthos/v4/public/service"
+)
+
+const (
+	fieldRegexpTopics      = "regexp_topics"
+	fieldStartOffset       = "start_offset"
+	fieldAutoOffsetReset   = "auto_offset_reset"
+	fieldFetchMinBytes     = "fetch_min_bytes"
+	fieldFetchMaxBytes     = "fetch_max_bytes"
+	fieldFetchMaxPartition = "fetch_max_partition_bytes"
+	fieldFetchMaxWait      = "fetch_max_wait"
+	fieldIsolationLevel    = "transaction_isolation_level"
+
+	startEarliest   = "earliest"
+	startLatest     = "latest"
+	startCommitted  = "committed"
+	resetNone       = "none"
+	readCommitted   = "read_committed"
+	readUncommitted = "read_uncommitted"
+)
+
+func franzInputSpec() *service.ConfigSpec {
+	size := func(name string, bytes int32, description string) *service.ConfigField {
+		return service.NewStringField(name).Description(description).Default(humanize.IBytes(uint64(bytes))).Advanced()
+	}
+	return service.NewConfigSpec().
+		Stable().
+		Categories("Services").
+		Summary("The `kafka` input, with the field names of `kafka_franz`.").
+		Description("Microbatches, offsets, metadata and defaults are those of the `kafka` input.").
+		Example("Every topic that matches", "", `
+input:
+  kafka_franz:
+    seed_brokers: [ localhost:9092 ]
+    topics: [ ^rides_ ]
+    regexp_topics: true
+    consumer_group: rides_hudi
+    batching:
+      period: 15s
+`).
+		Fields(
+			brokersField(fieldSeedBrokers),
+			service.NewStringListField(fieldTopics).Description("The topics to read. One item may hold several, between commas. "+namedPartitions),
+			service.NewBoolField(fieldRegexpTopics).
+				Description("Whether `topics` are regular expressions, which may match any part of a name. Topics that appear later are read too.").
+				Default(false),
+		).
+		Fields(readerFields()...).
+		Fields(groupTimingFields()...).
+		Fields(
+			service.NewStringAnnotatedEnumField(fieldStartOffset, map[string]string{
+				startEarliest:  "At its oldest record.",
+				startLatest:    "At its end.",
+				startCommitted: "Nowhere: the input stops.",
+			}).Description("Where a partition without a stored offset begins. It overrides `start_from_oldest`.").Optional().Advanced(),
+			service.NewStringEnumField(fieldAutoOffsetReset, startEarliest, startLatest, resetNone).
+				Description("Another name for `start_offset`, with `none` for `committed`. For an offset that has expired, see `on_offset_gap`.").Optional().Advanced(),
+			service.NewStringAnnotatedEnumField(fieldIsolationLevel, map[string]string{
+				readCommitted:   "Only those of committed transactions.",
+				readUncommitted: "Those of open and aborted transactions too.",
+			}).Description("Which transactional records are read.").Default(readCommitted).Advanced(),
+			size(fieldFetchMinBytes, defaultFetch.minBytes, "How much a broker gathers before it answers a fetch."),
+			size(fieldFetchMaxBytes, defaultFetch.maxBytes, "The most that one broker sends at once, before decompression. It is buffered outside `memory_limit`."),
+			size(fieldFetchMaxPartition, defaultFetch.maxPartitionBytes, "The most of that from one partition."),
+			service.NewDurationField(fieldFetchMaxWait).
+				Description("How long a broker waits for `fetch_min_bytes`.").Default(defaultFetch.maxWait.String()).Advanced(),
+		).
+		Fields(franzConnectionFields()...).
+		Fields(
+			ignored(service.NewStringListField("group_balancers"), "the assignor is `cooperative-sticky`."),
+			ignored(service.NewIntField("preferring_lag"), "partitions are fetched in turn."),
+			ignored(service.NewDurationField("topic_lag_refresh_period"), "`kafka_lag` comes with each fetch."),
+			ignored(service.NewDurationField("timely_nacks_maximum_wait"), "a microbatch is waited for until it is acknowledged."),
+		)
+}
+
+func init() {
+	service.MustRegisterBatchInput(franzName, franzInputSpec(), func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
+		return buildInput(franzName, parseFranzInput, conf, res)
+	})
+}
+
+func parseFranzInput(conf *service.ParsedConfig) (readerSettings, error) {
+	f := &fields{ParsedConfig: conf}
+	var topics subscription
+	var err error
+	if read(f, f.FieldBool, fieldRegexpTopics) {
+		topics, err = parsePatterns(read(f, f.FieldStringList, fieldTopics))
+	} else {
+		topics, err = parseSubscription(f.commaList(fieldTopics))
+	}
+	f.check(err, fieldTopics)
+
+	settings := f.readerSettings(f.franzConnection(), topics)
+	settings.fetch = fetchSettings{
+		minBytes:          f.size(fieldFetchMinBytes),
+		maxBytes:          f.size(fieldFetchMaxBytes),
+		maxPartitionBytes: f.size(fieldFetchMaxPartition),
+		maxWait:           f.duration(fieldFetchMaxWait),
+		uncommitted:       f.oneOf(fieldIsolationLevel, readCommitted, readUncommitted) == readUncommitted,
+	}
+	if start := f.startOffset(); start != "" {
+		settings.startFromOldest, settings.needsStored = start != startLatest, start == startCommitted
+	}
+	if settings.needsStored && settings.group == "" {
+		f.check(errors.New("only a group has committed offsets, so set consumer_group"), fieldStartOffset)
+	}
+	settings.startFrom = f.startFrom(settings)
+	return settings, f.err
+}
+
+// startOffset is empty if neither of its fields is set.
+func (f *fields) startOffset() string {
+	start := f.oneOf(fieldStartOffset, startEarliest, startLatest, startCommitted)
+	switch reset := f.oneOf(fieldAutoOffsetReset, startEarliest, startLatest, resetNone); {
+	case reset == "":
+		return start
+	case start != "":
+		f.check(fmt.Errorf("cannot be set together with %s", fieldStartOffset), fieldAutoOffsetReset)
+		return start
+	case reset == resetNone:
+		return startCommitted
+	default:
+		return reset
+	}
+}
