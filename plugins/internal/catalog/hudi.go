@@ -22,7 +22,7 @@ const (
 	// ReadOptimized is the serde parameter that marks a table of base files only.
 	ReadOptimized = "hoodie.query.as.ro.table"
 
-	// Hudi's sync tool resumes from these. We never read them.
+	// Hudi's sync tool resumes from these. We take them for hints only.
 	lastCommit     = "last_commit_time_sync"
 	lastCompletion = "last_commit_completion_time_sync"
 )

@@ -16,8 +16,17 @@ import (
 	"github.com/hudiconnect/hudi-connect/plugins/internal/table"
 )
 
-// fullPeriod is how long a partition that someone dropped by hand can stay missing.
-const fullPeriod = time.Hour
+const (
+	// fullPeriod is how long a partition that someone dropped by hand can stay missing.
+	fullPeriod = time.Hour
+	// maxPasses ends a reconciling that commits keep outrunning. The next one goes on from there.
+	maxPasses = 4
+	// maxLook is the most partitions that are read to spare a request to add some that exist.
+	maxLook = 1000
+)
+
+// errOvertaken means that the table or its definition changed under a pass.
+var errOvertaken = errors.New("another writer is changing the table's columns")
 
 // Target is where a Hudi table is registered.
 type Target struct {
@@ -30,6 +39,9 @@ type Target struct {
 
 // reconciler makes a catalog agree with a table. It compares the two in full at
 // first and after any failure, and between those follows the commits.
+//
+// Replicas each have one, and share no lock. So whatever takes something out of the
+// catalog rests on a view of the table that is newer than its view of the catalog.
 type reconciler struct {
 	Target
 	store storage.Storage
@@ -37,13 +49,30 @@ type reconciler struct {
 	synced     *table.Outline // nil until a full comparison has succeeded
 	syncedFull time.Time
 	partitions map[Name]map[string]bool // by Partition.Key, those known to be registered
+	stamped    bool                     // this pass wrote a watermark
 }
 
 // reconcile reports whether it changed the catalog. With final, it also brings the
 // watermark of Hudi's own sync tool up to date.
 func (r *reconciler) reconcile(ctx context.Context, final bool) (changed bool, err error) {
+	// A metastore has no conditional write, and no catalog a conditional drop. A write
+	// that was slow to arrive may have undone a peer's, so another pass follows each.
+	for range maxPasses {
+		var did bool
+		did, err = r.pass(ctx, final)
+		if changed = changed || did; errors.Is(err, errOvertaken) {
+			continue
+		}
+		if final = false; err != nil || !did && !r.stamped {
+			break
+		}
+	}
+	return changed, err
+}
+
+func (r *reconciler) pass(ctx context.Context, final bool) (changed bool, err error) {
 	earlier := r.synced
-	r.synced = nil
+	r.synced, r.stamped = nil, false
 	o, err := table.Describe(ctx, r.store)
 	if err != nil {
 		if errors.Is(err, table.ErrNoTable) && r.Name.Table != "" {
@@ -63,8 +92,11 @@ func (r *reconciler) reconcile(ctx context.Context, final bool) (changed bool, e
 	}
 	r.Name.Table = cmp.Or(r.Name.Table, strings.ToLower(schema.ColumnName(o.Name)))
 	for _, v := range views(r.Name, o.MergeOnRead) {
-		did, err := r.reconcileView(ctx, v.define(o, r.store.URI("")), o, written, final)
+		did, err := r.reconcileView(ctx, v.define(o, r.store.URI("")), o, earlier, written, final)
 		if changed = changed || did; err != nil {
+			if errors.Is(err, errOvertaken) {
+				r.synced = earlier
+			}
 			return changed, err
 		}
 	}
@@ -83,17 +115,19 @@ func (r *reconciler) checkName(ctx context.Context) error {
 	return err
 }
 
-func (r *reconciler) reconcileView(ctx context.Context, want *Table, o *table.Outline, written []string, final bool) (bool, error) {
+func (r *reconciler) reconcileView(ctx context.Context, want *Table, o, earlier *table.Outline, written []string, final bool) (bool, error) {
 	have, changed, columnsErr := r.reconcileDefinition(ctx, want, o)
 	if columnsErr != nil && !errors.Is(columnsErr, errColumns) {
 		return false, columnsErr
 	}
 	if len(want.PartitionKeys) > 0 {
-		reconcile := r.addPartitions
+		var did bool
+		var err error
 		if r.partitions[want.Name] == nil {
-			reconcile = r.compareAllPartitions
+			did, err = r.compareAllPartitions(ctx, have)
+		} else {
+			did, err = r.addPartitions(ctx, have, o, written, have.Parameters[lastCommit] > earlier.Latest.Time)
 		}
-		did, err := reconcile(ctx, have, o, written)
 		if changed = changed || did; err != nil {
 			return changed, err
 		}
@@ -104,10 +138,23 @@ func (r *reconciler) reconcileView(ctx context.Context, want *Table, o *table.Ou
 	if o.Latest.Time == "" || have.Parameters[lastCommit] >= o.Latest.Time || !changed && !final {
 		return changed, nil
 	}
-	return changed, r.Catalog.AlterTable(ctx, want.Name, func(t *Table) error {
+	return changed, r.stamp(ctx, want, o)
+}
+
+// stamp moves the watermark up to o, unless a peer has done so.
+func (r *reconciler) stamp(ctx context.Context, want *Table, o *table.Outline) error {
+	err := r.Catalog.AlterTable(ctx, want.Name, func(t *Table) error {
+		if t.Parameters[lastCommit] >= o.Latest.Time {
+			return errOvertaken
+		}
 		t.Parameters = merged(t.Parameters, map[string]string{lastCommit: o.Latest.Time, lastCompletion: cmp.Or(o.Latest.Completion, o.Latest.Time)})
 		return checkOurs(t, want.Location)
 	})
+	if errors.Is(err, errOvertaken) {
+		return nil
+	}
+	r.stamped = true
+	return err
 }
 
 func (r *reconciler) reconcileDefinition(ctx context.Context, want *Table, o *table.Outline) (have *Table, changed bool, err error) {
@@ -132,14 +179,25 @@ func (r *reconciler) reconcileDefinition(ctx context.Context, want *Table, o *ta
 	if changed, err = bringUp(&next, want); !changed {
 		return have, false, err
 	}
+	// The columns differ either because the catalog is behind, or because o is.
+	now, err := table.Describe(ctx, r.store)
+	if err != nil {
+		return nil, false, err
+	}
+	if !slices.Equal(ColumnsOf(now.Schema), ColumnsOf(o.Schema)) {
+		return nil, false, errOvertaken
+	}
 	err = r.Catalog.AlterTable(ctx, want.Name, func(t *Table) error {
+		if !SameColumns(t.Columns, have.Columns) {
+			return errOvertaken
+		}
 		_, err := bringUp(t, want)
 		return err
 	})
 	if fault.IsPermanent(err) {
 		return have, false, fmt.Errorf("%w: %w", errColumns, err)
 	}
-	return &next, true, err
+	return &next, err == nil, err
 }
 
 // errColumns is a refusal that leaves partitions to register and rows to ingest.
@@ -161,10 +219,22 @@ func (r *reconciler) byKey(o *table.Outline, paths []string) (map[string]Partiti
 	return partitions, nil
 }
 
-func (r *reconciler) addPartitions(ctx context.Context, t *Table, o *table.Outline, written []string) (bool, error) {
+// addPartitions registers the written partitions. With peerAhead, someone else has
+// synced commits that we have not, which is a reason to look, and no proof.
+func (r *reconciler) addPartitions(ctx context.Context, t *Table, o *table.Outline, written []string, peerAhead bool) (bool, error) {
 	missing, err := r.byKey(o, written)
 	known := r.partitions[t.Name]
 	maps.DeleteFunc(missing, func(key string, _ Partition) bool { return known[key] })
+	if len(missing) > 0 && peerAhead && len(known) <= maxLook {
+		var registered []Partition
+		registered, err = r.Catalog.Partitions(ctx, t)
+		for _, p := range registered {
+			if _, ok := missing[p.Key()]; ok {
+				known[p.Key()] = true
+				delete(missing, p.Key())
+			}
+		}
+	}
 	if err != nil || len(missing) == 0 {
 		return false, err
 	}
@@ -174,7 +244,7 @@ func (r *reconciler) addPartitions(ctx context.Context, t *Table, o *table.Outli
 	return true, r.Catalog.AddPartitions(ctx, t, slices.Collect(maps.Values(missing)))
 }
 
-func (r *reconciler) compareAllPartitions(ctx context.Context, t *Table, _ *table.Outline, _ []string) (bool, error) {
+func (r *reconciler) compareAllPartitions(ctx context.Context, t *Table) (bool, error) {
 	registered, err := r.Catalog.Partitions(ctx, t)
 	if err != nil {
 		return false, err
@@ -207,12 +277,30 @@ func (r *reconciler) compareAllPartitions(ctx context.Context, t *Table, _ *tabl
 		}
 	}
 	r.partitions[t.Name] = known
-	added, err := r.addPartitions(ctx, t, o, paths)
+	added, err := r.addPartitions(ctx, t, o, paths, false)
 	if err == nil && len(moved) > 0 {
 		err = r.Catalog.UpdatePartitions(ctx, t, moved)
+	}
+	if err == nil && len(gone) > 0 {
+		gone, err = r.stillGone(ctx, t, o, gone)
 	}
 	if err == nil && len(gone) > 0 {
 		err = r.Catalog.DropPartitions(ctx, t, gone)
 	}
 	return added || len(moved)+len(gone) > 0, err
+}
+
+// stillGone leaves out the partitions that were written while o's were being listed.
+func (r *reconciler) stillGone(ctx context.Context, t *Table, o *table.Outline, gone []Partition) ([]Partition, error) {
+	now, err := table.Describe(ctx, r.store)
+	if err != nil || now.Latest.Time == "" {
+		return gone, err
+	}
+	paths, ok, err := now.WrittenSince(ctx, o)
+	if err != nil || !ok {
+		delete(r.partitions, t.Name) // the next pass lists again
+		return nil, err
+	}
+	written, err := r.byKey(now, paths)
+	return slices.DeleteFunc(gone, func(p Partition) bool { _, ok := written[p.Key()]; return ok }), err
 }

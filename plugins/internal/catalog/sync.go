@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,10 +35,15 @@ type Sync struct {
 	NeedsTable bool
 	// Routed means that a message chose the table, so no fault of its name stops the others.
 	Routed bool
+	// Period is the longest wait between syncs once one has been requested. It is how
+	// the commit of a replica that died gets registered when no message follows.
+	Period time.Duration
 	// Outcome, unless nil, is told of each attempt. Set these before the first request.
 	Outcome func(error)
 
 	requests chan struct{}
+	begun    chan struct{} // closed by the first attempt
+	begin    sync.Once
 	stop     context.CancelFunc
 	done     sync.WaitGroup
 	closing  sync.Once
@@ -53,7 +59,7 @@ type Sync struct {
 // prove wrong at the start, or if it is not in sync when it closes.
 func NewSync(target Target, store storage.Storage, log Log, fail func(error)) *Sync {
 	ctx, stop := context.WithCancel(context.Background())
-	s := &Sync{log: log, fail: fail, requests: make(chan struct{}, 1), stop: stop, reconciler: reconciler{Target: target, store: store}}
+	s := &Sync{log: log, fail: fail, Period: time.Minute, requests: make(chan struct{}, 1), begun: make(chan struct{}), stop: stop, reconciler: reconciler{Target: target, store: store}}
 	s.done.Go(func() { s.run(ctx) })
 	return s
 }
@@ -77,12 +83,7 @@ func (s *Sync) Now(ctx context.Context) {
 }
 
 func (s *Sync) run(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-s.requests:
-		}
+	for s.wait(ctx) {
 		pauses := backoff.NewExponentialBackOff(backoff.WithMaxInterval(10*time.Second), backoff.WithMaxElapsedTime(0))
 		_ = backoff.RetryNotify(func() error { return s.attempt(ctx, false) }, backoff.WithContext(pauses, ctx), func(err error, pause time.Duration) {
 			if fault.IsPermanent(err) {
@@ -94,7 +95,26 @@ func (s *Sync) run(ctx context.Context) {
 	}
 }
 
+// wait reports whether a sync is due, and not the end.
+func (s *Sync) wait(ctx context.Context) bool {
+	var due <-chan time.Time
+	for begun := s.begun; ; {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-begun:
+			// Replicas that started together do not all find the same work at once.
+			begun, due = nil, time.After(s.Period-rand.N(s.Period/2))
+		case <-s.requests:
+			return true
+		case <-due:
+			return true
+		}
+	}
+}
+
 func (s *Sync) attempt(ctx context.Context, final bool) error {
+	s.begin.Do(func() { close(s.begun) })
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	changed, err := s.reconciler.reconcile(ctx, final)

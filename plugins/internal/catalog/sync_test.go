@@ -43,8 +43,10 @@ func (f *fixture) Infof(string, ...any)  {}
 func (f *fixture) Warnf(string, ...any)  {}
 func (f *fixture) Errorf(string, ...any) {}
 
-func (f *fixture) start() *catalog.Sync {
-	s := catalog.NewSync(catalog.Target{Catalog: f.Memory, Name: rides, Warehouse: "file:/warehouse"}, f.store, f, func(err error) {
+func (f *fixture) start() *catalog.Sync { return f.startOn(f.Memory, f.store) }
+
+func (f *fixture) startOn(c catalog.Catalog, store storage.Storage) *catalog.Sync {
+	s := catalog.NewSync(catalog.Target{Catalog: c, Name: rides, Warehouse: "file:/warehouse"}, store, f, func(err error) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.failures = append(f.failures, err)
