@@ -17,6 +17,7 @@ import (
 	_ "github.com/hudiconnect/hudi-connect/plugins/hive"
 	_ "github.com/hudiconnect/hudi-connect/plugins/hudi"
 	_ "github.com/hudiconnect/hudi-connect/plugins/kafka"
+	_ "github.com/hudiconnect/hudi-connect/plugins/prometheus"
 	_ "github.com/hudiconnect/hudi-connect/plugins/scanners"
 )
 

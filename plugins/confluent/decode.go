@@ -31,13 +31,13 @@ func spec() *service.ConfigSpec {
 		Description("The writer's schema travels with each message, and gives the `hudi` output's new columns their types. "+
 			"While the registry is away the processor waits. A message that cannot be decoded is flagged and keeps its bytes.").
 		Fields(
-			service.NewStringField(fieldURL).Description("The registry's base URL.").Example("http://localhost:8081"),
+			fields.Address(service.NewStringField(fieldURL)).Description("The registry's base URL.").Example("http://localhost:8081"),
 			service.NewObjectField(fieldBasicAuth,
 				service.NewBoolField(fieldEnabled).Description("Set it to `false` to send no credentials.").Default(true),
 				service.NewStringField(fieldUsername).Description("A user name or API key.").Default(""),
-				service.NewStringField(fieldPassword).Description("Its password or API secret.").Default("").Secret(),
+				fields.Secret(service.NewStringField(fieldPassword)).Description("Its password or API secret.").Default(""),
 			).Description("Credentials for the registry.").Optional(),
-			service.NewTLSField(fieldTLS),
+			fields.Secret(service.NewTLSField(fieldTLS)),
 		).
 		Example("Avro into a table", "", `
 pipeline:

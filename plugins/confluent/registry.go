@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/fault"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/fields"
 )
 
 const (
@@ -49,9 +50,9 @@ type registry struct {
 }
 
 func newRegistry(address, username, password string, tlsConfig *tls.Config) (*registry, error) {
-	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.RawQuery != "" || u.Fragment != "" {
-		return nil, errors.New("url must be written like http://localhost:8081") // the parser's error would quote a password
+	u, ok := fields.BaseURL(address)
+	if !ok {
+		return nil, errors.New("url must be written like http://localhost:8081")
 	}
 	if username == "" {
 		username = u.User.Username()

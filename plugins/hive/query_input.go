@@ -34,11 +34,11 @@ func queryInputSpec() *service.ConfigSpec {
 		Description("The input ends after the last row. A server that is not up yet is waited for, but the query is sent only once: "+
 			"if it fails or the connection is lost, the process ends with an error, since another run would repeat rows.").
 		Fields(
-			service.NewStringField(queryFieldAddress).Description("The server's host and port.").Example("localhost:10000"),
+			fields.Address(service.NewStringField(queryFieldAddress)).Description("The server's host and port.").Example("localhost:10000"),
 			service.NewStringField(queryFieldQuery).Description("One SQL statement.").Example("select * from emp.employee"),
 			service.NewStringField(queryFieldDatabase).Description("The database of the tables that the query names without one.").Optional(),
 			service.NewIntField(queryFieldFetchSize).Description("The most rows in a batch. The server may have a lower limit.").Default(10_000).Advanced(),
-			service.NewStringField(queryFieldHTTPPath).Description("The path of a server in HTTP transport mode.").Example("cliservice").Optional().Advanced(),
+			fields.Address(service.NewStringField(queryFieldHTTPPath)).Description("The path of a server in HTTP transport mode.").Example("cliservice").Optional().Advanced(),
 		).
 		Fields(fields.HiveConnectionFields()...).
 		Example("Print a table", "Each employee becomes one line of JSON.", `
@@ -99,8 +99,10 @@ func newQueryInput(conf *service.ParsedConfig, res *service.Resources) (*queryIn
 	switch {
 	case r.Err != nil:
 		return nil, r.Err
-	case host == "" || badPort != nil || strings.ContainsAny(host, "/@"): // not quoted: a JDBC URL may hold a password
+	case host == "" || badPort != nil || strings.Contains(host, "/") || fields.MayHoldSecret(host): // not quoted: a JDBC URL may hold a password
 		return nil, errors.New("address is not a host and port, like localhost:10000")
+	case fields.MayHoldSecret(options.HTTPPath):
+		return nil, errors.New("http_path is a path alone, like cliservice: set credentials in sasl")
 	case strings.TrimSpace(in.statement) == "":
 		return nil, errors.New("query is empty")
 	case in.fetchSize < 1:

@@ -20,7 +20,7 @@ func syncSpec(catalog string, target []*service.ConfigField) *service.ConfigSpec
 		Summary("Registers the Hudi table at `path` in " + catalog + ", once a batch, whoever wrote the table.").
 		Description("Messages pass unchanged. Only completed commits count. While the catalog is away, " +
 			"the sync goes on in the background, and a run that ends out of sync fails.").
-		Field(service.NewStringField(fieldPath).Description("The Hudi table's folder.")).
+		Field(fields.Location(service.NewStringField(fieldPath)).Description("The Hudi table's folder.")).
 		Fields(target...).
 		Fields(fields.StorageFields()...)
 }
@@ -42,8 +42,9 @@ output:
 }
 
 type syncProcessor struct {
-	sync    *catalog.Sync
-	catalog catalog.Catalog
+	sync         *catalog.Sync
+	catalog      catalog.Catalog
+	stopSampling func()
 }
 
 func newSyncProcessor(open func(*service.ParsedConfig) (catalog.Target, error)) service.BatchProcessorConstructor {
@@ -66,7 +67,8 @@ func newSyncProcessor(open func(*service.ParsedConfig) (catalog.Target, error)) 
 		}
 		sync := fields.StartSync(target, store, res)
 		sync.NeedsTable = true
-		return syncProcessor{sync, target.Catalog}, nil
+		lag := fields.CatalogLag(res)
+		return syncProcessor{sync, target.Catalog, fields.Every(fields.SamplePeriod, func() { lag.SetFloat64(sync.Lag().Seconds(), path) })}, nil
 	}
 }
 
@@ -77,6 +79,7 @@ func (p syncProcessor) ProcessBatch(ctx context.Context, batch service.MessageBa
 
 func (p syncProcessor) Close(ctx context.Context) error {
 	p.sync.Close(ctx)
+	p.stopSampling()
 	p.catalog.Close()
 	return nil
 }

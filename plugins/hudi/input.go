@@ -32,7 +32,7 @@ func inputSpec() *service.ConfigSpec {
 		Description("Each row is a JSON object. Deletes are not emitted. "+
 			"A time is an instant, such as `20260614100015042`, or RFC 3339, in UTC if it has no zone.").
 		Fields(
-			service.NewStringField(fieldPath).Description("The table's folder.").Examples("data/rides_hudi", "s3://lake/rides_hudi"),
+			fields.Location(service.NewStringField(fieldPath)).Description("The table's folder.").Examples("data/rides_hudi", "s3://lake/rides_hudi"),
 			service.NewStringField(fieldAsOf).Description("Reads the table as it was at this time.").Optional(),
 			service.NewStringField(fieldSince).
 				Description("Keeps only the rows that commits after this time wrote. With `follow`, it applies until the cache has a position.").Optional(),

@@ -55,7 +55,7 @@ func outputSpec() *service.ConfigSpec {
 			"or is stored under `.hoodie/quarantine`. A table is created with its first row and records its settings, "+
 			"so for an existing table `path` is enough.").
 		Fields(
-			service.NewInterpolatedStringField(fieldPath).
+			fields.Location(service.NewInterpolatedStringField(fieldPath)).
 				Description("The table's folder. With an interpolation there is a table for each value, which is one folder name below the fixed part.").
 				Examples("data/rides_hudi", "data/${! @kafka_topic }"),
 			service.NewInterpolatedStringField(fieldTable).Description("The table's name. A new table takes that of its folder by default.").Optional(),
@@ -232,7 +232,8 @@ func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) err
 }
 
 func (o *output) write(ctx context.Context, s *share) error {
-	start := time.Now()
+	start, meter := time.Now(), o.tables.meter
+	defer meter.begin(s)()
 	return fields.Persist(ctx, o.res, func(ctx context.Context) error {
 		t, err := o.tables.open(s.path, s.name)
 		for err == nil && !s.Done() {
@@ -241,11 +242,15 @@ func (o *output) write(ctx context.Context, s *share) error {
 				break
 			}
 			o.report(t, result, time.Since(start))
+			meter.count(s.path, result, o.tables.config.Reject)
 			s.collect(result.Bad.Records)
 			if t.requestSync(); result.Instant != "" {
 				t.upkeep.Committed()
 			}
 			start = time.Now()
+		}
+		if err != nil {
+			meter.writeErrors.Incr(1, meter.label(s.path))
 		}
 		return err
 	})

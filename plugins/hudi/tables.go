@@ -38,8 +38,10 @@ type tables struct {
 	name    *service.InterpolatedString // nil unless it is interpolated
 	strays  quarantine.Run
 
-	release    func()
-	catchingUp sync.WaitGroup
+	meter        *meter
+	stopSampling func()
+	release      func()
+	catchingUp   sync.WaitGroup
 
 	mu     sync.Mutex
 	byPath map[string]*openTable
@@ -49,6 +51,7 @@ type openTable struct {
 	writer *table.Writer
 	syncs  []*catalog.Sync
 	upkeep *upkeep.Background
+	status *upkeep.Status
 	// label tells the table from others in the log.
 	label string
 	used  time.Time
@@ -57,8 +60,8 @@ type openTable struct {
 func newTables(r *fields.Reader, config table.Config, res *service.Resources) (*tables, error) {
 	t := &tables{res: res, config: config, path: r.String(fieldPath), strays: quarantine.Run{Max: config.MaxBadRun}, byPath: map[string]*openTable{}}
 	path, name := r.Interpolated(fieldPath), r.Interpolated(fieldTable)
-	if r.Err != nil {
-		return nil, r.Err
+	if err := cmp.Or(r.Err, fields.CheckLocation(t.path)); err != nil {
+		return nil, err
 	}
 	if _, static := path.Static(); !static {
 		if t.pattern, r.Err = newPathPattern(path, t.path); r.Err != nil {
@@ -92,6 +95,8 @@ func newTables(r *fields.Reader, config table.Config, res *service.Resources) (*
 		return nil, err
 	}
 	t.config.Offsets, t.release = claimOffsets(res, store.URI(""), r.String(fieldCheckpointID))
+	t.meter = newMeter(res)
+	t.stopSampling = fields.Every(fields.SamplePeriod, t.sample)
 	if t.pattern != nil {
 		t.catchingUp.Go(func() {
 			ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
@@ -102,6 +107,7 @@ func newTables(r *fields.Reader, config table.Config, res *service.Resources) (*
 	}
 	only, err := t.open(t.path, "")
 	if err != nil {
+		t.stopSampling()
 		return nil, err
 	}
 	// A table that we must refuse stops the pipeline before it starts. An outage does not.
@@ -159,7 +165,13 @@ func (t *tables) open(path, name string) (*openTable, error) {
 		sync.Routed = t.pattern != nil
 		open.syncs = append(open.syncs, sync)
 	}
-	open.upkeep = upkeep.Start(open.writer.Keeper(), func(r upkeep.Report, err error) { t.reportUpkeep(path, r, err) })
+	keeper, label := open.writer.Keeper(), t.meter.label(path)
+	open.status = &keeper.Status
+	open.upkeep = upkeep.Start(keeper, func(r upkeep.Report, err error) {
+		if t.reportUpkeep(path, r, err); err != nil {
+			t.meter.upkeepErrors.Incr(1, label)
+		}
+	})
 	t.byPath[path] = open
 	return open, nil
 }
@@ -224,6 +236,7 @@ func (t *tables) closeIdle(ctx context.Context) { t.closeAllBut(ctx, maxOpenTabl
 func (t *tables) close(ctx context.Context) {
 	t.catchingUp.Wait()
 	t.closeAllBut(ctx, 0)
+	t.stopSampling()
 	t.release()
 	for _, target := range t.catalogs {
 		target.Catalog.Close()

@@ -42,6 +42,8 @@ type claim struct {
 	topicID   [16]byte
 	// ackedFrom starts the unbroken run of offsets up to acked that this claim delivered.
 	ackedFrom int64
+	// firstPolled is the offset of the first record that came.
+	firstPolled int64
 }
 
 // spanFrom starts the span of a microbatch at its first record of this claim.

@@ -1,7 +1,12 @@
 package kafka
 
 import (
+	"errors"
+	"slices"
+
 	"github.com/redpanda-data/benthos/v4/public/service"
+
+	shared "github.com/hudiconnect/hudi-connect/plugins/internal/fields"
 )
 
 const (
@@ -21,7 +26,7 @@ const (
 )
 
 func brokersField(name string) *service.ConfigField {
-	return service.NewStringListField(name).
+	return shared.Address(service.NewStringListField(name)).
 		Description("The brokers to contact first. One item may hold several, between commas.").
 		Example([]string{"localhost:9092"})
 }
@@ -32,8 +37,8 @@ func connectionFields() []*service.ConfigField {
 		service.NewObjectField(fieldSASL,
 			mechanismField().Default(saslNone),
 			service.NewStringField(fieldUser).Description("The user, for `PLAIN` and SCRAM.").Default(""),
-			service.NewStringField(fieldPassword).Description("The password, for `PLAIN` and SCRAM.").Default("").Secret(),
-			service.NewStringField(fieldAccessToken).Description("A fixed token for `OAUTHBEARER`.").Default("").Secret(),
+			shared.Secret(service.NewStringField(fieldPassword)).Description("The password, for `PLAIN` and SCRAM.").Default(""),
+			shared.Secret(service.NewStringField(fieldAccessToken)).Description("A fixed token for `OAUTHBEARER`.").Default(""),
 			service.NewStringField(fieldTokenCache).
 				Description("A cache resource to read the `OAUTHBEARER` token from at each authentication, in place of `access_token`.").
 				Default(""),
@@ -49,7 +54,7 @@ func connectionFields() []*service.ConfigField {
 // clientFields are those that every spelling of the input and output has.
 func clientFields() []*service.ConfigField {
 	return []*service.ConfigField{
-		service.NewTLSToggledField(fieldTLS),
+		shared.Secret(service.NewTLSToggledField(fieldTLS)),
 		service.NewStringField(fieldClientID).
 			Description("The name that brokers know this client by, in their logs and quotas.").
 			Default("hudi-connect").Advanced(),
@@ -72,6 +77,9 @@ func (f *fields) client(brokers string) connectionSettings {
 		rack:     read(f, f.FieldString, fieldRackID),
 	}
 
+	if slices.ContainsFunc(settings.brokers, shared.MayHoldSecret) {
+		f.check(errors.New("an address takes no user or password: set them in sasl"), brokers)
+	}
 	tlsConfig, enabled, err := f.FieldTLSToggled(fieldTLS)
 	f.check(err, fieldTLS)
 	if enabled {

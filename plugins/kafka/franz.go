@@ -9,6 +9,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	shared "github.com/hudiconnect/hudi-connect/plugins/internal/fields"
 )
 
 const (
@@ -29,8 +31,8 @@ func franzConnectionFields() []*service.ConfigField {
 		service.NewObjectListField(fieldSASL,
 			mechanismField(),
 			service.NewStringField(fieldUsername).Description("The user, for `PLAIN` and SCRAM.").Default(""),
-			service.NewStringField(fieldPassword).Description("The password, for `PLAIN` and SCRAM.").Default("").Secret(),
-			service.NewStringField(fieldToken).Description("A fixed token for `OAUTHBEARER`.").Default("").Secret(),
+			shared.Secret(service.NewStringField(fieldPassword)).Description("The password, for `PLAIN` and SCRAM.").Default(""),
+			shared.Secret(service.NewStringField(fieldToken)).Description("A fixed token for `OAUTHBEARER`.").Default(""),
 			service.NewStringMapField(fieldExtensions).Description("Pairs to send with that token.").Optional(),
 			awsField(),
 		).Description("SASL mechanisms, of which the first that the broker supports is used.").Optional().Advanced(),

@@ -122,6 +122,9 @@ func (r *reader) accept(ctx context.Context, fetches kgo.Fetches) {
 					continue
 				}
 				c := r.claim(p)
+				if !c.polled {
+					c.firstPolled = fetched.Records[0].Offset
+				}
 				c.next, c.polled, c.topicID = fetched.Records[len(fetched.Records)-1].Offset+1, true, topic.TopicID
 				r.gatherer.add(c, fetched.HighWatermark, fetched.Records)
 			}

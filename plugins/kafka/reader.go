@@ -145,6 +145,7 @@ func (r *reader) connect(ctx context.Context) error {
 	r.loops.Go(func() { r.commitLoop(loopCtx) })
 	r.loops.Go(func() { r.awaitTopics(loopCtx) })
 	r.loops.Go(func() { r.watchCluster(loopCtx) })
+	r.loops.Go(func() { r.watchLag(loopCtx) })
 	return nil
 }
 

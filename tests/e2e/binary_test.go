@@ -27,6 +27,7 @@ import (
 	_ "github.com/hudiconnect/hudi-connect/plugins/hive"
 	_ "github.com/hudiconnect/hudi-connect/plugins/hudi"
 	_ "github.com/hudiconnect/hudi-connect/plugins/kafka"
+	_ "github.com/hudiconnect/hudi-connect/plugins/prometheus"
 )
 
 // patience only keeps a hung test from hanging the run.

@@ -53,6 +53,7 @@ type Sync struct {
 	hasWorked  bool
 
 	requested, failing atomic.Bool
+	lag                lag
 }
 
 // NewSync starts a Sync, which waits for a request. It calls fail if its settings
@@ -66,6 +67,7 @@ func NewSync(target Target, store storage.Storage, log Log, fail func(error)) *S
 
 // Request asks for a sync, and returns at once.
 func (s *Sync) Request() {
+	s.lag.request()
 	s.requested.Store(true)
 	select {
 	case s.requests <- struct{}{}:
@@ -76,6 +78,7 @@ func (s *Sync) Request() {
 // Now syncs before it returns, unless the catalog is failing. Then the sync is
 // left to the background, as by Request.
 func (s *Sync) Now(ctx context.Context) {
+	s.lag.request()
 	s.requested.Store(true)
 	if s.failing.Load() || s.attempt(ctx, false) != nil {
 		s.Request()
@@ -117,6 +120,7 @@ func (s *Sync) attempt(ctx context.Context, final bool) error {
 	s.begin.Do(func() { close(s.begun) })
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.lag.begin()
 	changed, err := s.reconciler.reconcile(ctx, final)
 	switch {
 	case errors.Is(err, table.ErrNoTable) && (!final || !s.NeedsTable):
@@ -131,6 +135,7 @@ func (s *Sync) attempt(ctx context.Context, final bool) error {
 	case fault.IsPermanent(err) && !s.hasWorked && !s.Routed && !errors.Is(err, errColumns):
 		s.fail(err)
 	}
+	s.lag.end(err)
 	if s.failing.Store(err != nil); s.Outcome != nil {
 		s.Outcome(err)
 	}

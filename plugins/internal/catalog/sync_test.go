@@ -143,8 +143,10 @@ func TestAnOutageLosesNoPartition(t *testing.T) {
 		f.commit(fmt.Sprintf(`{"id":1,"zone":"z%d"}`, i))
 		s.Now(t.Context())
 	}
+	require.Positive(t, s.Lag())
 	f.Fail(nil)
 	require.Eventually(t, func() bool { return len(f.partitions(rides)) == 6 }, time.Minute, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return s.Lag() == 0 }, time.Minute, 10*time.Millisecond)
 }
 
 func TestARunThatEndsOutOfSyncFailsAndTheNextCatchesUp(t *testing.T) {

@@ -28,6 +28,8 @@ type Job struct {
 
 	// RolledBack lists the dead writes that the job has rolled back.
 	RolledBack []string
+	// Stopwatch has the time that it has taken.
+	Stopwatch Stopwatch
 	// attempt is the instant that an earlier run may have decided, and id tells
 	// that commit from another writer's with the same time.
 	attempt, id string
@@ -38,6 +40,7 @@ type WriteFunc func(ctx context.Context, d *Draft) (*timeline.CommitMetadata, er
 
 // Run commits the job and returns its instant time, or "" if there was nothing to commit.
 func (j *Job) Run(ctx context.Context) (instant string, err error) {
+	defer j.Stopwatch.Enter(j.Stopwatch.Enter(Wait))
 	if j.id == "" {
 		j.id = rand.Text()
 	}
@@ -47,6 +50,7 @@ func (j *Job) Run(ctx context.Context) (instant string, err error) {
 			return instant, err
 		}
 	}
+	j.Stopwatch.Enter(Wait)
 	err = j.HoldAlone(ctx, func(ctx context.Context, h *Held) error {
 		j.RolledBack = append(j.RolledBack, h.RolledBack...)
 		instant, err = j.run(ctx, h)
@@ -60,11 +64,12 @@ func (j *Job) run(ctx context.Context, h *Held) (string, error) {
 	if done, err := j.committed(ctx, h.Timeline); done || err != nil {
 		return j.attempt, err
 	}
+	j.Stopwatch.Enter(Plan)
 	write, err := j.Plan(ctx, h.Timeline)
 	if err != nil || write == nil {
 		return "", err
 	}
-	if !h.exists {
+	if j.Stopwatch.Enter(Write); !h.exists {
 		if err := h.Properties.Create(ctx, j.Store); err != nil {
 			return "", err
 		}
@@ -92,6 +97,7 @@ func (j *Job) run(ctx context.Context, h *Held) (string, error) {
 // conclude stages a draft's completed file, decides and publishes. Once it has set
 // j.attempt, the commit may stand whatever error follows. Check may be nil.
 func (j *Job) conclude(ctx context.Context, h *Held, d *Draft, m *timeline.CommitMetadata, check func(context.Context, *Draft) error) error {
+	j.Stopwatch.Enter(Publish)
 	m.Extra[extraJob] = j.id
 	done, err := h.stage(ctx, d.instant, m)
 	if err == nil && check != nil {

@@ -43,13 +43,15 @@ func (j *Job) runShared(ctx context.Context) (instant string, err error) {
 	}
 	defer draft.heartbeat.stop()
 
+	j.Stopwatch.Enter(Plan)
 	write, err := j.Sharing.Plan(ctx, draft.timeline)
 	if err != nil || write == nil {
 		draft.abandon(ctx)
 		return "", err
 	}
+	j.Stopwatch.Enter(Write)
 	metadata, err := draft.write(ctx, write)
-	if err == nil {
+	if j.Stopwatch.Enter(Wait); err == nil {
 		err = j.await(ctx, draft.earlier)
 	}
 	if err == nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
@@ -34,16 +33,16 @@ func AWSFields() []*service.ConfigField {
 	return []*service.ConfigField{
 		service.NewStringField(awsRegion).Optional().Example("eu-west-1").
 			Description("The AWS region. By default it comes from `AWS_REGION` or the profile."),
-		service.NewStringField(awsEndpoint).Optional().Advanced().Example("http://localhost:4566").
+		Address(service.NewStringField(awsEndpoint)).Optional().Advanced().Example("http://localhost:4566").
 			Description("A URL to call instead of AWS's own. A `role` is assumed through it too."),
 		service.NewObjectField(awsCredentials,
 			service.NewStringField(awsProfile).Optional().Description("A profile in `~/.aws/config` or `~/.aws/credentials`."),
 			service.NewStringField(awsID).Optional().Description("The ID of an access key."),
-			service.NewStringField(awsSecret).Optional().Secret().Description("The secret of that access key."),
-			service.NewStringField(awsToken).Optional().Secret().Description("The session token, if that access key is temporary."),
+			Secret(service.NewStringField(awsSecret)).Optional().Description("The secret of that access key."),
+			Secret(service.NewStringField(awsToken)).Optional().Description("The session token, if that access key is temporary."),
 			service.NewBoolField(awsFromEC2Role).Optional().Description("Use the role of the EC2 instance, whatever the environment holds."),
 			service.NewStringField(awsRole).Optional().Description("The ARN of a role to assume with the other credentials."),
-			service.NewStringField(awsExternalID).Optional().Description("The external ID that `role` asks for."),
+			Secret(service.NewStringField(awsExternalID)).Optional().Description("The external ID that `role` asks for."),
 		).Optional().Advanced().
 			Description("By default, credentials come from the environment, the shared files, or the role of the pod, task or instance."),
 	}
@@ -62,11 +61,11 @@ func readAWS(conf *service.ParsedConfig) (awsSettings, error) {
 		role: r.String(awsCredentials, awsRole), externalID: r.String(awsCredentials, awsExternalID),
 		fromEC2Role: Read(r, (*service.ParsedConfig).FieldBool, awsCredentials, awsFromEC2Role),
 	}
-	endpoint, err := url.Parse(s.endpoint)
+	_, isURL := BaseURL(s.endpoint)
 	switch {
 	case r.Err != nil:
 		return s, r.Err
-	case s.endpoint != "" && (err != nil || endpoint.Host == "" || endpoint.User != nil || (endpoint.Scheme != "http" && endpoint.Scheme != "https")):
+	case s.endpoint != "" && (!isURL || MayHoldSecret(s.endpoint)):
 		// The value is not quoted, since it may hold a password.
 		return s, errors.New("endpoint must be a URL like https://host:port, without a user or password")
 	case (s.id == "") != (s.secret == ""):

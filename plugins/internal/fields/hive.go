@@ -38,13 +38,13 @@ const (
 // HiveFields say how to reach a metastore. None is required.
 func HiveFields() []*service.ConfigField {
 	return append([]*service.ConfigField{
-		service.NewStringListField(fieldHiveURIs).
+		Address(service.NewStringListField(fieldHiveURIs)).
 			Description("The metastores, tried in order. One item may hold several, between commas.").
 			Example([]string{"thrift://localhost:9083"}).Optional(),
 		service.NewStringField(fieldHiveConfDir).
 			Description("The folder with `hive-site.xml` and its kin, for the settings that are not given here. Without `uris` the default is `HIVE_CONF_DIR`.").
 			Example("/etc/hive/conf").Optional(),
-		service.NewStringField(fieldHiveWarehouse).
+		Location(service.NewStringField(fieldHiveWarehouse)).
 			Description("The folder under which new databases go. Without a scheme it is a local path.").
 			Examples("spark-warehouse", "s3a://lake/warehouse").Optional(),
 	}, HiveConnectionFields()...)
@@ -55,14 +55,14 @@ func HiveConnectionFields() []*service.ConfigField {
 	return []*service.ConfigField{
 		service.NewDurationField(fieldHiveTimeout).
 			Description("How long one call to the server may take. The default is `60s`.").Optional().Advanced(),
-		service.NewTLSToggledField(fieldHiveTLS),
+		Secret(service.NewTLSToggledField(fieldHiveTLS)),
 		service.NewObjectField(fieldHiveSASL,
 			service.NewStringEnumField(fieldHiveMechanism, "none", "PLAIN", "GSSAPI").
 				Description("How to authenticate. `GSSAPI` is Kerberos. `PLAIN` sends the password as it is, so use it with `tls`. "+
 					"The default is `GSSAPI` if a `kerberos` field is set, `PLAIN` with a `password` or for HiveServer2, and otherwise `none`.").Optional(),
 			service.NewStringField(fieldHiveUser).
 				Description("The user, unless Kerberos names one. The default is `HADOOP_USER_NAME`, or else the user of this process.").Optional(),
-			service.NewStringField(fieldHivePassword).Description("The password for `PLAIN`.").Optional().Secret(),
+			Secret(service.NewStringField(fieldHivePassword)).Description("The password for `PLAIN`.").Optional(),
 			service.NewObjectField(fieldHiveKerberos,
 				service.NewStringField(fieldHiveServicePrincipal).
 					Description("The server's principal, where `_HOST` stands for its host name. The default is `hive/_HOST`.").

@@ -27,8 +27,12 @@ type Reporter struct {
 
 // NewReporter returns an output's reporter.
 func NewReporter(res *service.Resources) *Reporter {
-	return &Reporter{log: res.Logger(), ignored: res.Metrics().NewCounter("hudi_ignored_fields"), named: map[string]bool{},
+	r := &Reporter{log: res.Logger(), ignored: res.Metrics().NewCounter("hudi_ignored_fields"), named: map[string]bool{},
 		quarantined: res.Metrics().NewCounter("hudi_quarantined_records")}
+	// Without a zero, Prometheus would miss the first rise.
+	r.ignored.Incr(0)
+	r.quarantined.Incr(0)
+	return r
 }
 
 // Report takes one batch's counts of ignored fields, and its bad records.

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/hudiconnect/hudi-connect/plugins/internal/hadoopconf"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage/hdfs"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage/local"
@@ -28,7 +30,11 @@ func (c clients) open(location string) (storage.Storage, error) {
 	} else if m == nil {
 		return local.New(location)
 	}
-	switch strings.ToLower(m[1]) {
+	scheme := strings.ToLower(m[1])
+	if err := hadoopconf.CheckLocation(location); err != nil && slices.Contains([]string{"file", "s3", "s3a", "hdfs"}, scheme) {
+		return nil, err
+	}
+	switch scheme {
 	case "file":
 		return openFileURI(location)
 	case "s3", "s3a":

@@ -2,6 +2,7 @@ package hadoopconf
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -11,6 +12,17 @@ import (
 
 // hadoopPath splits a path as Hadoop's Path does. It is no URL: nothing in it is escaped.
 var hadoopPath = regexp.MustCompile(`(?s)^(?:([A-Za-z][A-Za-z0-9+.-]*):)?(?://([^/]*))?(.*)$`)
+
+// Credentials matches a URI with a user or a signature. An AWS secret may have a slash, and a folder's name an @.
+var Credentials = regexp.MustCompile(`(?is)^[a-z][a-z0-9+.-]*://(?:[^/]*@|[^/:\[]*:(?:[^/]*[^0-9/][^/]*)?/.*@|.*[?&](?:x-amz-[a-z-]+|awsaccesskeyid|signature|sig|delegation)=)`)
+
+// CheckLocation refuses a URI with credentials, which logs, metrics and catalogs would repeat.
+func CheckLocation(location string) error {
+	if Credentials.MatchString(location) {
+		return errors.New("a path takes no user, password or signature: set credentials in s3 or hdfs")
+	}
+	return nil
+}
 
 // Qualify gives a path the scheme and authority of fs.defaultFS, if it lacks them.
 func (c *Conf) Qualify(location string) (string, error) {
@@ -34,8 +46,13 @@ func qualify(location, defaultFS string) (string, error) {
 	}
 	base, parts := hadoopPath.FindStringSubmatch(defaultFS), hadoopPath.FindStringSubmatch(location)
 	scheme, authority, folder := cmp.Or(parts[1], base[1], "file"), parts[2], cmp.Or(parts[3], "/")
-	if scheme == base[1] {
-		authority = cmp.Or(authority, base[2])
+	if scheme == base[1] && authority == "" {
+		if authority = base[2]; hasPassword(defaultFS) {
+			return "", fmt.Errorf("fs.defaultFS: %w", CheckLocation(defaultFS))
+		}
+	}
+	if hasPassword(location) {
+		return "", CheckLocation(location)
 	}
 	if scheme == "file" {
 		absolute, err := filepath.Abs(folder)
@@ -49,3 +66,10 @@ func qualify(location, defaultFS string) (string, error) {
 	}
 	return scheme + "://" + authority + folder, nil
 }
+
+// hasPassword lets by Azure's container@account, which a warehouse may be in.
+func hasPassword(location string) bool {
+	return Credentials.MatchString(azureContainer.ReplaceAllString(location, "$1"))
+}
+
+var azureContainer = regexp.MustCompile(`^((?:abfs|wasb)s?://)[a-z0-9-]+@`)

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -44,12 +45,23 @@ func (c *Conf) read(path string, includers []string) error {
 	}
 	err = p.elements(len(includers) == 0)
 	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
-		return fmt.Errorf("%s:%d: %s", path, syntax.Line, syntax.Msg)
+		return fmt.Errorf("%s:%d: %s", path, syntax.Line, withoutValue(syntax.Msg))
 	} else if err != nil {
 		line, _ := p.InputPos()
 		return fmt.Errorf("%s:%d: %w", path, line, err)
 	}
 	return nil
+}
+
+// structural matches the parser's messages that name only Hadoop's own elements, and unquoted the start of any other.
+var (
+	structural = regexp.MustCompile(`^element <(configuration|property|name|value|final|description)> closed by </(configuration|property|name|value|final|description)>$`)
+	unquoted   = regexp.MustCompile(`^(unexpected EOF|invalid character entity|invalid UTF-8|illegal character code)`)
+)
+
+// withoutValue keeps out of a syntax error the rest of a password that has an unescaped & or <.
+func withoutValue(message string) string {
+	return cmp.Or(structural.FindString(message), unquoted.FindString(message), "malformed XML; in a value, write < as &lt;")
 }
 
 // elements reads up to the end of the current element, or of the file.

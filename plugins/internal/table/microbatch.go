@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/commit"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/position"
@@ -59,6 +60,9 @@ type Result struct {
 	Ignored map[string]int
 	// RolledBack lists the dead writers' instants that were rolled back first.
 	RolledBack []string
+	// Bytes is the size of the commit's data files, and Spent its time over all tries.
+	Bytes int64
+	Spent map[commit.Phase]time.Duration
 }
 
 // Write makes m's next commit. Call it until m is done, also after a passing
@@ -86,15 +90,18 @@ func (w *Writer) Write(ctx context.Context, m *Microbatch) (Result, error) {
 			return Result{}, err
 		} else if instant != "" && instant == p.change.instant {
 			p.change.remember()
+			p.result.Bytes = p.change.metadata.WrittenBytes()
 		}
 		p.result.Instant, p.result.RolledBack, p.result.Ignored = instant, p.job.RolledBack, p.batch.Ignored
 	}
 	w.badRun.Add(p.batch)
+	p.result.Spent = p.job.Stopwatch.Spent
 	m.written, m.next = m.written+p.batch.Messages, nil
 	return p.result, nil
 }
 
 func (p *part) decode(rules record.Rules) {
+	defer p.job.Stopwatch.Enter(p.job.Stopwatch.Enter(commit.Decode))
 	if p.batch == nil || !reflect.DeepEqual(rules, p.rules) {
 		p.batch, p.rules = record.Decode(rules, p.Messages[p.written:]), rules
 	}

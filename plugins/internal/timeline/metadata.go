@@ -164,3 +164,13 @@ func (t *Timeline) Schema(ctx context.Context, asOf string) (string, schema.Sche
 	t.schemas.Store(asOf, storedSchema{text, s})
 	return text, s, nil
 }
+
+// WrittenBytes is the size of the data that the commit wrote.
+func (m *CommitMetadata) WrittenBytes() (sum int64) {
+	for _, stats := range m.Stats {
+		for _, s := range stats {
+			sum += s.TotalWriteBytes
+		}
+	}
+	return sum
+}

@@ -51,6 +51,7 @@ func (c Compaction) Overdue(s snapshot.Slice) bool {
 // compact runs what is planned, then plans and runs what is due. It counts the file groups merged.
 func (k *Keeper) compact(ctx context.Context, t *timeline.Timeline) (int, error) {
 	before, refusal, err := k.runPlans(ctx, t)
+	k.Status.backlog.Add(-int64(before))
 	if err != nil {
 		return before, err
 	}
@@ -70,6 +71,7 @@ func (k *Keeper) compact(ctx context.Context, t *timeline.Timeline) (int, error)
 		return before, err
 	}
 	after, refusal, err := k.runPlans(ctx, t)
+	k.Status.backlog.Add(-int64(after))
 	return before + after, cmp.Or(err, refusal, due.refusal)
 }
 
@@ -89,16 +91,20 @@ func (k *Keeper) survey(ctx context.Context, t *timeline.Timeline) (due backlog,
 	if err != nil || len(writes) == 0 {
 		return due, err
 	}
-	logged := map[string]bool{}
+	logged, waiting := map[string]bool{}, int64(0)
 	visit := func(path string, p snapshot.Partition) error {
 		if slices.ContainsFunc(p.Slices, func(s snapshot.Slice) bool { return len(s.Logs) > 0 }) {
 			logged[path] = true
 		}
 		found := false
 		for _, s := range p.Slices {
+			if s.Compaction != "" {
+				waiting++
+			}
 			if !k.Compaction.due(s) {
 				continue
 			}
+			waiting++
 			switch err := k.checkLogs(ctx, view, s); {
 			case fault.IsPermanent(err):
 				due.unreadable[[2]string{path, s.FileID}], due.refusal = true, err
@@ -121,6 +127,7 @@ func (k *Keeper) survey(ctx context.Context, t *timeline.Timeline) (due backlog,
 	}
 	if err == nil {
 		k.logged, k.surveyedTo = logged, latest
+		k.Status.backlog.Store(waiting)
 	}
 	return due, err
 }

@@ -32,6 +32,7 @@ type Keeper struct {
 	Retention  Retention
 	Compaction Compaction
 	Budget     *budget.Budget
+	Status     Status
 
 	// cleanedTo is the time up to which no partition has anything to clean, if known.
 	cleanedTo  string
@@ -55,6 +56,7 @@ func (k *Keeper) Run(ctx context.Context) (r Report, err error) {
 	if err != nil {
 		return r, err
 	}
+	k.Status.see(t)
 	if r.Cleaned, err = k.clean(ctx, t); err != nil {
 		return r, fmt.Errorf("cleaning: %w", err)
 	}

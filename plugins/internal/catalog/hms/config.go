@@ -22,18 +22,18 @@ type Config struct {
 }
 
 func parseURIs(uris []string) (addresses []string, err error) {
+	if strings.ContainsAny(strings.Join(uris, ","), "@;?#") { // not quoted, as it may hold a password
+		return nil, errors.New("a metastore URI is written like thrift://host:9083, and takes no user or password: set them in sasl")
+	}
 	for text := range strings.SplitSeq(strings.Join(uris, ","), ",") {
 		if text = strings.TrimSpace(text); text == "" {
 			continue
-		}
-		if strings.Contains(text, "@") { // not quoted, as it may hold a password
-			return nil, errors.New("a metastore URI takes no user or password: set them in sasl")
 		}
 		if !strings.Contains(text, "://") {
 			text = "thrift://" + text
 		}
 		u, err := url.Parse(text)
-		if err != nil || u.Scheme != "thrift" || u.Hostname() == "" || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" {
+		if err != nil || u.Scheme != "thrift" || u.Hostname() == "" || strings.Trim(u.Path, "/") != "" {
 			return nil, fmt.Errorf("the metastore URI %q is not written like thrift://host:9083", text)
 		}
 		port := cmp.Or(u.Port(), "9083")

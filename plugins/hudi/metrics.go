@@ -1,0 +1,145 @@
+package hudi
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/commit"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/fields"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/table"
+)
+
+const (
+	// maxLabels bounds an output's series, since messages may choose the tables and Benthos never drops a series.
+	maxLabels = 100
+	// otherTables labels the rest. An interpolated path has a slash, so none is spelt like this.
+	otherTables = "(other)"
+)
+
+// meter keeps an output's metrics. It is safe for concurrent use.
+type meter struct {
+	rows, commits, bytes, spent, writeErrors, upkeepErrors *service.MetricCounter
+	commitAge, batchAge, catalogLag, backlog               *service.MetricGauge
+
+	mu sync.Mutex
+	// lastCommit has every label in use, with zero if it knows of no commit.
+	lastCommit map[string]time.Time
+	writing    map[*share]time.Time
+}
+
+func newMeter(res *service.Resources) *meter {
+	m := res.Metrics()
+	return &meter{
+		rows:         m.NewCounter("hudi_rows", fields.TableLabel, "outcome"),
+		commits:      m.NewCounter("hudi_commits", fields.TableLabel),
+		bytes:        m.NewCounter("hudi_written_bytes", fields.TableLabel),
+		spent:        m.NewCounter("hudi_commit_time_ns", fields.TableLabel, "phase"),
+		writeErrors:  m.NewCounter("hudi_write_errors", fields.TableLabel),
+		upkeepErrors: m.NewCounter("hudi_upkeep_errors", fields.TableLabel),
+		commitAge:    m.NewGauge("hudi_last_commit_age_seconds", fields.TableLabel),
+		batchAge:     m.NewGauge("hudi_pending_batch_age_seconds", fields.TableLabel),
+		catalogLag:   fields.CatalogLag(res),
+		backlog:      m.NewGauge("hudi_compaction_backlog", fields.TableLabel),
+		lastCommit:   map[string]time.Time{},
+		writing:      map[*share]time.Time{},
+	}
+}
+
+// label returns a table's label. A new one's counters start at zero, or Prometheus would miss their first rise.
+func (m *meter) label(path string) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if _, known := m.lastCommit[path]; !known && len(m.lastCommit) >= maxLabels {
+		path = otherTables
+	}
+	if _, known := m.lastCommit[path]; !known {
+		m.lastCommit[path] = time.Time{}
+		m.add(path, table.Result{}, false)
+		for _, c := range []*service.MetricCounter{m.commits, m.writeErrors, m.upkeepErrors} {
+			c.Incr(0, path)
+		}
+	}
+	return path
+}
+
+// count takes the result of one write.
+func (m *meter) count(path string, r table.Result, rejecting bool) {
+	label := m.label(path)
+	if m.add(label, r, rejecting); r.Instant != "" {
+		m.commits.Incr(1, label)
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.lastCommit[label] = time.Now()
+	}
+}
+
+func (m *meter) add(label string, r table.Result, rejecting bool) {
+	quarantined, rejected := len(r.Bad.Records), 0
+	if rejecting {
+		quarantined, rejected = 0, quarantined
+	}
+	for outcome, n := range map[string]int{
+		"inserted": r.Inserted, "updated": r.Updated, "deleted": r.Deleted, "stale": r.Stale, "logged": r.Logged,
+		"repeated": r.Repeated, "quarantined": quarantined, "rejected": rejected,
+	} {
+		m.rows.Incr(int64(n), label, outcome)
+	}
+	for _, phase := range commit.Phases {
+		m.spent.Incr(int64(r.Spent[phase]), label, string(phase))
+	}
+	m.bytes.Incr(r.Bytes, label)
+}
+
+// begin counts a share as pending until end is called.
+func (m *meter) begin(s *share) (end func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.writing[s] = time.Now()
+	return func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		delete(m.writing, s)
+	}
+}
+
+// sample sets the gauges. Tables that share a label show their longest wait, their newest commit and the sum of their backlogs.
+func (m *meter) sample(open map[string]*openTable) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	labelOf := func(path string) string {
+		if _, own := m.lastCommit[path]; own {
+			return path
+		}
+		return otherTables
+	}
+	waited, lag, backlog := map[string]time.Duration{}, map[string]time.Duration{}, map[string]int64{}
+	for s, since := range m.writing {
+		label := labelOf(s.path)
+		waited[label] = max(waited[label], time.Since(since))
+	}
+	for path, t := range open {
+		label := labelOf(path)
+		for _, s := range t.syncs {
+			lag[label] = max(lag[label], s.Lag())
+		}
+		backlog[label] += t.status.Backlog()
+		m.lastCommit[label] = slices.MaxFunc([]time.Time{m.lastCommit[label], t.status.LastCommit()}, time.Time.Compare)
+	}
+	for label, at := range m.lastCommit {
+		if !at.IsZero() {
+			m.commitAge.SetFloat64(max(time.Since(at), 0).Seconds(), label)
+		}
+		m.batchAge.SetFloat64(waited[label].Seconds(), label)
+		m.catalogLag.SetFloat64(lag[label].Seconds(), label)
+		m.backlog.Set(backlog[label], label)
+	}
+}
+
+func (t *tables) sample() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.meter.sample(t.byPath)
+}

@@ -1,0 +1,114 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+)
+
+const lagPeriod = 5 * time.Second
+
+// lagMeter asks the brokers where the partitions end. Fetches would not tell: there are none while the output is stuck.
+type lagMeter struct {
+	reader *reader
+	logs   map[topicPartition]logRange
+}
+
+// logRange is a partition as the brokers last listed it. It ends before any open transaction, unless those are read.
+type logRange struct{ start, end, firstEnd int64 }
+
+// watchLag keeps kafka_lag. Benthos cannot drop a series, so that of a partition that has left is zero.
+func (r *reader) watchLag(ctx context.Context) {
+	gauge, failures := r.res.Metrics().NewGauge("kafka_lag", "topic", "partition"), r.res.Metrics().NewCounter("kafka_lag_errors")
+	failures.Incr(0)
+	var shown map[topicPartition]int64
+	show := func(lags map[topicPartition]int64) {
+		for _, partitions := range []map[topicPartition]int64{shown, lags} {
+			for p := range partitions {
+				gauge.Set(lags[p], p.topic, strconv.Itoa(int(p.partition)))
+			}
+		}
+		shown = lags
+	}
+	defer show(nil)
+	m := &lagMeter{reader: r, logs: map[topicPartition]logRange{}}
+	for sleep(ctx, lagPeriod) == nil {
+		if err := m.list(ctx); err != nil && ctx.Err() == nil {
+			failures.Incr(1)
+			r.log.Debugf("Cannot measure the lag: %v", err)
+		}
+		show(m.lags())
+	}
+}
+
+// list keeps what it knew of a partition that no broker answers for.
+func (m *lagMeter) list(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	admin, topics := m.reader.admin, m.topics()
+	if len(topics) == 0 { // kadm would list every topic
+		return m.reader.probe.Ping(ctx)
+	}
+	listEnds := admin.ListCommittedOffsets
+	if m.reader.settings.fetch.uncommitted {
+		listEnds = admin.ListEndOffsets
+	}
+	starts, startErr := admin.ListStartOffsets(ctx, topics...)
+	ends, endErr := listEnds(ctx, topics...)
+	ends.Each(func(end kadm.ListedOffset) {
+		if start, ok := starts.Lookup(end.Topic, end.Partition); ok && start.Err == nil && end.Err == nil {
+			p := topicPartition{end.Topic, end.Partition}
+			log, known := m.logs[p]
+			if log.start, log.end = start.Offset, end.Offset; !known {
+				log.firstEnd = end.Offset
+			}
+			m.logs[p] = log
+		}
+	})
+	return cmp.Or(startErr, endErr, ends.Error())
+}
+
+// topics returns those that are named, or else those matching ones of which we have a partition.
+func (m *lagMeter) topics() (topics []string) {
+	r := m.reader
+	if r.settings.topics.patterns == nil {
+		return r.settings.topics.names
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for p := range r.claims {
+		topics = append(topics, p.topic)
+	}
+	slices.Sort(topics)
+	return slices.Compact(topics)
+}
+
+// lags counts, for each partition that is ours, the offsets that are not yet acked.
+func (m *lagMeter) lags() map[topicPartition]int64 {
+	r, lags := m.reader, map[topicPartition]int64{}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for p, log := range m.logs {
+		var next int64
+		switch c := r.claims[p]; {
+		case c == nil && (r.settings.group != "" || r.settings.topics.explicit()):
+			continue
+		case c == nil: // without a group, a partition is claimed by its first record
+			if !r.settings.startFromOldest {
+				next = log.firstEnd
+			}
+		case c.acked.Offset != noOffset:
+			next = c.acked.Offset
+		case c.polled:
+			next = c.firstPolled
+		default:
+			next = c.next
+		}
+		lags[p] = max(log.end-max(next, log.start), 0)
+	}
+	return lags
+}
