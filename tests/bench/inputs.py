@@ -2,11 +2,12 @@
 
 import hashlib
 import shutil
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pyarrow as pa
-from confluent_kafka import Consumer, KafkaError, Message, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from bench import data
@@ -65,11 +66,18 @@ class Inputs:
         return topic
 
     def _extents(self, topic: str, partitions: int) -> set[tuple[int, int]]:
+        deadline = time.monotonic() + PATIENCE_SECONDS
         with Consumer(self._client | {"group.id": "unused"}) as consumer:
-            return {
-                consumer.get_watermark_offsets(TopicPartition(topic, number), PATIENCE_SECONDS)
-                for number in range(partitions)
-            }
+            while True:
+                try:
+                    return {
+                        consumer.get_watermark_offsets(TopicPartition(topic, n), PATIENCE_SECONDS)
+                        for n in range(partitions)
+                    }
+                except KafkaException:  # a broker that has just started leads no partition yet
+                    if time.monotonic() > deadline:
+                        raise
+                    time.sleep(0.5)
 
     def _produce(self, topic: str, partitions: int, batches: Iterator[Sequence[bytes]]) -> None:
         errors: list[KafkaError] = []

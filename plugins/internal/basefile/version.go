@@ -122,6 +122,7 @@ func (v *Version) writeGroup(w *Writer, g rowGroup, written int, keys *keySummar
 	sameKeys := g.added == 0 && len(g.edits) == len(g.rows)
 	for i, f := range v.Schema.WithMeta() {
 		var err error
+		isKey := i >= len(schema.Meta) && v.Batch != nil && v.Batch.IsKey(i-len(schema.Meta))
 		switch {
 		case f.Name == schema.FileName:
 			w.constant(v.Name, g.size)
@@ -129,9 +130,9 @@ func (v *Version) writeGroup(w *Writer, g rowGroup, written int, keys *keySummar
 			w.constant(v.Partition, g.size)
 		case f.Name == schema.CommitTime && g.old < 0:
 			w.constant(v.Instant, g.size)
-		case g.old < 0 && i >= len(schema.Meta) && v.Batch.IsKey(i-len(schema.Meta)):
+		case g.old < 0 && isKey:
 			w.again()
-		case g.untouched() || f.Name == schema.RecordKey && sameKeys:
+		case g.untouched() || (f.Name == schema.RecordKey || isKey) && sameKeys:
 			err = w.carry(v.Old, g.old, f, record.Nulls(f, 0), nil)
 		default:
 			leaves := v.incoming(w.buffers, i, f, g.rows, written)

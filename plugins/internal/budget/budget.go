@@ -3,6 +3,7 @@ package budget
 
 import (
 	"context"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -17,6 +18,9 @@ const (
 type Budget struct {
 	// Stated is whether the user chose the limit, which then also holds against a batch size that they chose.
 	Stated bool
+
+	// Indexed is what the key indexes take now.
+	Indexed atomic.Int64
 
 	limit   int64
 	buffers *semaphore.Weighted

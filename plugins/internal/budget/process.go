@@ -36,14 +36,14 @@ func (p *Process) Add(b *Budget) (remove func()) {
 	}
 }
 
-// Sum is that of the open outputs' limits.
-func (p *Process) Sum() (sum int64) {
+// Sums returns that of the open outputs' limits, and that of what their key indexes take.
+func (p *Process) Sums() (limit, indexed int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for b := range p.open {
-		sum += b.limit
+		limit, indexed = limit+b.limit, indexed+b.Indexed.Load()
 	}
-	return sum
+	return limit, indexed
 }
 
 // Least returns the smallest budget of an open output, or else the default one.

@@ -2,7 +2,7 @@
 //
 // It keeps a hash of each row's key in memory, which rules out nearly all rows, and follows
 // our own commits without reading them back. A hash that matches is checked against the
-// key itself: in memory where that is held too, and otherwise in the file. Where the budget
+// key itself. A slice that has had a match has its keys in memory too, if they fit. Where the budget
 // has no room, key ranges, bloom filters and row group bounds narrow the search.
 package index
 
@@ -90,8 +90,6 @@ type Probe struct {
 	Rows record.Rows
 	// OrderBy is the precombine field, if its values are wanted.
 	OrderBy schema.Field
-	// Logged says that a match goes in a log. Nothing else then reads the slice, so it pays to hold its keys.
-	Logged bool
 }
 
 // Found is the rows of a file slice that have a probe's keys, in the file's order.

@@ -17,9 +17,16 @@ type Keys struct {
 	span   basefile.KeyRange
 	hash   func([]byte) uint64
 	hashes []uint64 // by row
-	slots  []int32  // one more than a key's number, or zero
+	slots  []slot
 	// filter has two bits of each hash. It fits the processor's cache, and so keeps a scan of millions of stored hashes short.
 	filter []uint64
+}
+
+// slot is a place in the table of distinct keys.
+type slot struct {
+	hash uint64
+	row  int32 // one that has the key
+	key  int32 // one more than its number; zero if the slot is free
 }
 
 func newKeys(column *record.Column, hash func([]byte) uint64) *Keys {
@@ -27,7 +34,7 @@ func newKeys(column *record.Column, hash func([]byte) uint64) *Keys {
 	size := 1 << bits.Len(uint(rows+rows/2))
 	k := &Keys{
 		First: make(record.Rows, 0, rows), Next: make(record.Rows, rows),
-		column: column, hash: hash, hashes: make([]uint64, rows), slots: make([]int32, size), filter: make([]uint64, max(size/8, 256)),
+		column: column, hash: hash, hashes: make([]uint64, rows), slots: make([]slot, size), filter: make([]uint64, max(size/8, 256)),
 	}
 	for row := range k.hashes {
 		k.hashes[row] = hash(column.Bytes(row))
@@ -36,11 +43,11 @@ func newKeys(column *record.Column, hash func([]byte) uint64) *Keys {
 		*word |= mask
 	}
 	for row := int32(rows - 1); row >= 0; row-- {
-		if slot := k.slot(column.Bytes(int(row)), k.hashes[row]); *slot > 0 {
-			k.Next[row], k.First[*slot-1] = k.First[*slot-1], row
+		if s := k.slot(column.Bytes(int(row)), k.hashes[row]); s.key > 0 {
+			k.Next[row], k.First[s.key-1] = k.First[s.key-1], row
 		} else {
 			k.Next[row], k.First = -1, append(k.First, row)
-			*slot = int32(len(k.First))
+			*s = slot{k.hashes[row], row, int32(len(k.First))}
 		}
 	}
 	return k
@@ -51,28 +58,25 @@ func (k *Keys) filterBits(hash uint64) (word *uint64, mask uint64) {
 }
 
 // slot returns the key's slot, or the free one that it would take. A nil key stands for any that has the hash.
-func (k *Keys) slot(key []byte, hash uint64) *int32 {
+func (k *Keys) slot(key []byte, hash uint64) *slot {
 	for at := hash; ; at++ {
-		slot := &k.slots[at&uint64(len(k.slots)-1)]
-		if *slot == 0 {
-			return slot
-		}
-		if row := k.First[*slot-1]; k.hashes[row] == hash && (key == nil || bytes.Equal(key, k.column.Bytes(int(row)))) {
-			return slot
+		s := &k.slots[at&uint64(len(k.slots)-1)]
+		if s.key == 0 || s.hash == hash && (key == nil || bytes.Equal(key, k.column.Bytes(int(s.row)))) {
+			return s
 		}
 	}
 }
 
 // number returns a key's number, if the batch has the key.
 func (k *Keys) number(key []byte, hash uint64) (int32, bool) {
-	slot := *k.slot(key, hash)
-	return slot - 1, slot > 0 && len(key) > 0
+	n := k.slot(key, hash).key
+	return n - 1, n > 0 && len(key) > 0
 }
 
 // among returns the places in hashes of those that some key of the batch has.
 func (k *Keys) among(hashes []uint64) (places []int) {
 	for i, hash := range hashes {
-		if word, mask := k.filterBits(hash); *word&mask == mask && *k.slot(nil, hash) > 0 {
+		if word, mask := k.filterBits(hash); *word&mask == mask && k.slot(nil, hash).key > 0 {
 			places = append(places, i)
 		}
 	}

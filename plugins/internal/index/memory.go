@@ -23,7 +23,6 @@ type Memory struct {
 
 	mu   sync.Mutex
 	held map[*group]*holding
-	used int64
 	// refused is whether anything has lacked room since the last sweep, and short by how much hashes did.
 	refused bool
 	short   int64
@@ -44,20 +43,13 @@ func NewMemory(b *budget.Budget) *Memory {
 	return &Memory{Budget: b, Hash: func(key []byte) uint64 { return maphash.Bytes(seed, key) }, held: map[*group]*holding{}}
 }
 
-// Used is the bytes that the indexes take.
-func (m *Memory) Used() int64 {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.used
-}
-
 // fits needs mu. Values leave the last tenth to hashes, which save more.
 func (m *Memory) fits(size int64, values bool) bool {
 	limit := m.Index()
 	if values {
 		limit -= limit / 10
 	}
-	if m.used+size <= limit {
+	if m.Indexed.Load()+size <= limit {
 		return true
 	}
 	if m.refused = true; !values {
@@ -97,14 +89,14 @@ func (m *Memory) keep(owner *Index, g *group, r *rows) {
 	}
 	if m.fits(r.size(), false) {
 		m.held[g] = &holding{rows: r, size: r.size(), values: r.values.size(), owner: owner, batch: owner.batch, time: time.Now()}
-		m.used += r.size()
+		m.Indexed.Add(r.size())
 	}
 }
 
 // drop needs mu.
 func (m *Memory) drop(g *group) {
 	if h := m.held[g]; h != nil {
-		m.used -= h.size
+		m.Indexed.Add(-h.size)
 		delete(m.held, g)
 	}
 }
@@ -122,8 +114,9 @@ func (m *Memory) nextBatch(x *Index) {
 		}
 	}
 	for _, h := range m.held {
-		if h.rows.values != nil && m.used+m.short > m.Index() {
-			h.rows.values, h.size, m.used = nil, h.size-h.values, m.used-h.values
+		if h.rows.values != nil && m.Indexed.Load()+m.short > m.Index() {
+			h.rows.values, h.size = nil, h.size-h.values
+			m.Indexed.Add(-h.values)
 		}
 	}
 	m.refused, m.short = false, 0

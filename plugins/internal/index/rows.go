@@ -43,10 +43,11 @@ func (r *rows) hold(p Probe) bool {
 	return r.values != nil && schema.Schema{r.values.orderBy}.Same(schema.Schema{p.OrderBy})
 }
 
-// set gives row i the values in an entry of two columns. It lets all values go if one is too long.
+// set gives row i the values in an entry of two columns, of which keys is nil if the row has its key.
+// It lets all values go if one is too long.
 func (r *rows) set(i int, keys, order *record.Column, entry int) {
 	room := cap(r.hashes)
-	if v := r.values; v != nil && !(v.keys.set(i, room, keys, entry) && (v.orderBy.Name == "" || v.order.set(i, room, order, entry))) {
+	if v := r.values; v != nil && (keys != nil && !v.keys.set(i, room, keys, entry) || v.orderBy.Name != "" && !v.order.set(i, room, order, entry)) {
 		r.values = nil
 	}
 }
@@ -94,7 +95,7 @@ func (r *rows) apply(c Change) {
 	}
 	for _, edit := range c.Edits {
 		if edit.Row != record.Removed {
-			r.set(edit.Stored, c.Keys.column, c.Order, int(edit.Row))
+			r.set(edit.Stored, nil, c.Order, int(edit.Row))
 		} else {
 			r.deleted[r.hashes[edit.Stored]] = true
 		}

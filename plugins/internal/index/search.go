@@ -63,7 +63,7 @@ func (s *search) run(ctx context.Context) error {
 }
 
 func (s *search) wantsValues(rows int) bool {
-	return s.Logged && s.index.memory.room(int64(rows)*cmp.Or(s.group.valuesSize, usualValuesSize), true)
+	return s.index.memory.room(int64(rows)*cmp.Or(s.group.valuesSize, usualValuesSize), true)
 }
 
 func (s *search) noteDeleted(some bool, deleted func(row int32) bool) {

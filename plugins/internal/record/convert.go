@@ -37,6 +37,14 @@ func appendText(c *Column, text []byte, from fastjson.Type) error {
 			return err
 		}
 		c.AppendBytes(v[:])
+	case schema.Double:
+		if from == fastjson.TypeNumber { // whose syntax has been checked
+			if v, err := strconv.ParseFloat(string(text), 64); err == nil {
+				c.AppendFloat(v)
+				return nil
+			}
+		}
+		fallthrough
 	default:
 		v, err := parseNum(&c.Type, text)
 		if err != nil {

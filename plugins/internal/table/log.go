@@ -46,6 +46,7 @@ func (c *change) writeLog(ctx context.Context, d *commit.Draft, f *filePlan, v b
 			v.Inserts = append(v.Inserts, edit.Row)
 		}
 	}
+	slices.Sort(v.Inserts[len(f.inserts):]) // neighbours in the batch are alike, and compress better
 	var content []byte
 	headers := map[logfile.Header]string{logfile.InstantTime: d.Instant(), logfile.Schema: v.Schema.WithMeta().Avro(v.Table)}
 	if len(v.Inserts) > 0 {

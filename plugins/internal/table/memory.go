@@ -18,7 +18,7 @@ func NewMemory(limit int64) *Memory { return index.NewMemory(budget.New(limit)) 
 func (w *Writer) Close() { w.index.Close() }
 
 func (c *change) probe(f *filePlan) index.Probe {
-	return index.Probe{Keys: c.keys, Rows: f.seeking, OrderBy: c.orderBy, Logged: c.mergeOnRead}
+	return index.Probe{Keys: c.keys, Rows: f.seeking, OrderBy: c.orderBy}
 }
 
 // open returns the rows of a file group, which has them where the index said.

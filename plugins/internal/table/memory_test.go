@@ -75,13 +75,13 @@ func TestTablesShareOneLimitAndIdleRowsMakeWay(t *testing.T) {
 	first, second := folder(t, t.TempDir()), folder(t, t.TempDir())
 	w := newWriter(t, first, config)
 	upsert(t, w, ridesOf(0, 1200, 1, 1)...)
-	held := config.Memory.Used()
+	held := config.Memory.Indexed.Load()
 	require.Greater(t, held, int64(9000))
 
 	hooked, calls := watched(second)
 	other := newWriter(t, hooked, config)
 	upsert(t, other, ridesOf(0, 2400, 2, 1)...)
-	require.LessOrEqual(t, config.Memory.Used(), config.Memory.Index())
+	require.LessOrEqual(t, config.Memory.Indexed.Load(), config.Memory.Index())
 	require.Equal(t, 1200, upsert(t, other, ridesOf(0, 2400, 2, 0)...).Stale, "what does not fit is found in the files")
 
 	for n := range 5 { // the first table's stream moves on to other keys
@@ -97,7 +97,7 @@ func TestTablesShareOneLimitAndIdleRowsMakeWay(t *testing.T) {
 
 	w.Close()
 	other.Close()
-	require.Zero(t, config.Memory.Used())
+	require.Zero(t, config.Memory.Indexed.Load())
 }
 
 func TestAPartitionThatWasDeletedByHandIsNoticed(t *testing.T) {

@@ -154,7 +154,7 @@ func TestAnyBatchingGivesTheRowsOfAPlainModel(t *testing.T) {
 			if result.Logged == 0 {
 				require.Equal(t, len(want.rows)-had, result.Inserted-result.Deleted)
 			}
-			require.LessOrEqual(t, config.Memory.Used(), config.Memory.Index())
+			require.LessOrEqual(t, config.Memory.Indexed.Load(), config.Memory.Index())
 			if result.Instant != "" {
 				history[result.Instant] = want.lines()
 			}
