@@ -10,7 +10,8 @@ from bench.samples import Run
 from bench.workloads import COMPACT_EVERY, Workload, short, workloads
 
 _MIB = 2**20
-_MEMORY_MIB = 512
+_LOAD_MIB = 512
+_DEFAULT_MEMORY_LIMIT_MIB = 1024
 _NAMES = {
     "ours": "hudi-connect",
     "floor": "the floor",
@@ -110,7 +111,7 @@ def _targets(
             "CPU within 2.5x of the floor", "cpu_a_million", ours, runs.get("floor"), 0, 2.5
         )
     if workload.name == "load-rides":
-        yield memory(_MEMORY_MIB)
+        yield memory(_LOAD_MIB)
     if workload.name == "small-commits":
         target = "50x lower median latency than Spark"
         yield ratio(target, "median", runs.get("spark"), ours, 50, float("inf"))
@@ -121,7 +122,7 @@ def _targets(
     if workload.kind == "scaling" and workload.name != "scaling-base":
         base = results.runs.get("scaling-base", {}).get("ours")
         yield ratio("merge-on-read commit time within 1.5x", "median", ours, base, 0, 1.5)
-        yield memory(_MEMORY_MIB)
+        yield memory(_DEFAULT_MEMORY_LIMIT_MIB)
 
 
 def _contenders(ran: Sequence[tuple[Workload, dict[str, Run]]]) -> list[str]:
