@@ -11,6 +11,7 @@ import (
 	"github.com/hudiconnect/hudi-connect/plugins/internal/commit"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/logfile"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/record"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/schema"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/snapshot"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/timeline"
 )
@@ -19,7 +20,15 @@ import (
 // shared, a log holds only rows that have won already, so the group is rewritten wherever a reader's own
 // merging could come to another result.
 func (c *change) logs(f *filePlan) bool {
-	return c.mergeOnRead && f.Exists() && !f.rewrite && !c.rewriteAll && !c.config.Compaction.Overdue(f.Slice)
+	return c.mergeOnRead && f.Exists() && !f.rewrite && !c.rewriteAll && !c.config.Compaction.Overdue(f.Slice) && loggable(c.batch.Schema, c.orderBy.Name)
+}
+
+// loggable reports whether all readers take the block that dataBlock chooses. In an Avro one, hudi-rs fails on a nested timestamp.
+func loggable(s schema.Schema, orderBy string) bool {
+	at := s.Find(orderBy)
+	return at < 0 || s[at].Type.Kind != schema.String || !slices.ContainsFunc(s, func(f schema.Field) bool {
+		return f.Type.Nested() && slices.ContainsFunc(f.Leaves(), func(l schema.Leaf) bool { return l.Type.Kind == schema.Timestamp })
+	})
 }
 
 // checkLogs meets a log that cannot be read before anything is written. A group that only takes new rows has had no lookup.
@@ -38,7 +47,32 @@ func (c *change) lowers(row int32, stored *storedRow) bool {
 		!stored.order.Null(stored.at) && record.Compare(c.order, int(row), stored.order, stored.at) < 0)
 }
 
-// writeLog writes v's rows as a Parquet block, and its removals as a delete block.
+// dataBlock returns v's rows as a Parquet block, or as an Avro block if a string orders them. Spark with Hudi 1.x
+// compares the strings of a Parquet block after later rows have overwritten them, and so picks the wrong rows.
+func (c *change) dataBlock(ctx context.Context, v basefile.Version) (logfile.Block, error) {
+	var rows bytes.Buffer
+	if _, err := v.Write(ctx, &rows); err != nil || c.orderBy.Type.Kind != schema.String {
+		return logfile.Block{Type: logfile.ParquetData, Content: rows.Bytes()}, err
+	}
+	f, err := basefile.OpenBytes(v.Name, rows.Bytes())
+	if err != nil {
+		return logfile.Block{}, err
+	}
+	columns, records, scratch := v.Schema.WithMeta(), make([][]byte, 0, f.Rows()), []byte(nil)
+	for group := range f.RowGroups() {
+		cursors, err := f.Cursors(group, columns)
+		if err != nil {
+			return logfile.Block{}, err
+		}
+		for range f.GroupRows(group) {
+			scratch = record.AppendAvroRecord(scratch[:0], columns, cursors)
+			records = append(records, bytes.Clone(scratch))
+		}
+	}
+	return logfile.Block{Type: logfile.AvroData, Content: logfile.AvroContent(records)}, nil
+}
+
+// writeLog writes v's rows as a data block, and its removals as a delete block.
 func (c *change) writeLog(ctx context.Context, d *commit.Draft, f *filePlan, v basefile.Version, stat timeline.WriteStat) (timeline.WriteStat, error) {
 	v.Name, v.InLog, v.Edits, v.Inserts = f.FileID, true, nil, slices.Clone(f.inserts)
 	for _, edit := range f.edits {
@@ -50,11 +84,12 @@ func (c *change) writeLog(ctx context.Context, d *commit.Draft, f *filePlan, v b
 	var content []byte
 	headers := map[logfile.Header]string{logfile.InstantTime: d.Instant(), logfile.Schema: v.Schema.WithMeta().Avro(v.Table)}
 	if len(v.Inserts) > 0 {
-		var rows bytes.Buffer
-		if _, err := v.Write(ctx, &rows); err != nil {
+		block, err := c.dataBlock(ctx, v)
+		if err != nil {
 			return stat, err
 		}
-		content = logfile.Block{Type: logfile.ParquetData, Headers: headers, Content: rows.Bytes()}.Append(content)
+		block.Headers = headers
+		content = block.Append(content)
 	}
 	if len(f.removed) > 0 {
 		content = logfile.Block{Type: logfile.Deletes, Headers: headers, Content: logfile.DeletesContent(f.Partition, f.removed)}.Append(content)

@@ -37,7 +37,8 @@ type company struct {
 // unsearched reports whether a table's readers come to the right rows from logs that were written without a lookup.
 // They merge by the precombine field if there is one, and a log changes only one of the rows that `insert` gave a key.
 func (s *shape) unsearched(p timeline.Properties) bool {
-	return p.MergeOnRead() && p.HasCompletionTimes() && s.Buckets > 0 && !s.inserted && (s.OrderBy != "") == (len(p.Ordering()) > 0)
+	return p.MergeOnRead() && p.HasCompletionTimes() && s.Buckets > 0 && !s.inserted && (s.OrderBy != "") == (len(p.Ordering()) > 0) &&
+		loggable(s.stored, s.OrderBy)
 }
 
 // shareable reports whether a batch's rows are right whatever other writers' shared commits do.
