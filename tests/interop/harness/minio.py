@@ -72,6 +72,12 @@ class Minio:
         found = self._client.list_objects_v2(Bucket=BUCKET, Prefix=prefix)
         return [each["Key"] for each in found.get("Contents", [])]
 
+    def get(self, key: str) -> bytes | None:
+        try:
+            return self._client.get_object(Bucket=BUCKET, Key=key)["Body"].read()
+        except self._client.exceptions.NoSuchKey:
+            return None
+
     def put(self, key: str, content: bytes) -> None:
         self._client.put_object(Bucket=BUCKET, Key=key, Body=content)
 

@@ -1,0 +1,166 @@
+"""Replicas of one pipeline, from a real broker to a table on MinIO, and what can befall them."""
+
+import json
+import random
+import signal
+import subprocess
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pyarrow as pa
+from hudi import HudiReadOptions, HudiTable
+
+from harness import arrow, hadoop, jsonlines
+from harness.binary import EXECUTABLE, Binary, hudi_output
+from harness.kafka import Broker
+from harness.minio import BUCKET, Minio
+from harness.model import Row, Spec
+from harness.process import PATIENCE_SECONDS, Process
+
+PARTITIONS = 6
+# A row, and its Kafka partition if the outcome depends on that.
+Event = tuple[Row, int | None]
+
+
+class Feed:
+    """Produces events until it is closed."""
+
+    def __init__(self, broker: Broker, topic: str, events: Iterator[Event]):
+        broker.create_topic(topic, PARTITIONS)
+        self.rows: list[Row] = []
+        self._ends = Counter(dict.fromkeys(range(PARTITIONS), 0))
+        self._broker, self._topic, self._closed = broker, topic, threading.Event()
+        self._thread = threading.Thread(target=self._produce, args=(events,))
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._thread.join()
+
+    def mark(self) -> Callable[[], bool]:
+        """Returns a test of whether the group has committed all that was produced until now."""
+        ends = Counter(self._ends)
+        return lambda: Counter(self._broker.committed(self._topic, self._topic)) >= ends
+
+    def _produce(self, events: Iterator[Event]) -> None:
+        producer, chance = self._broker.producer(), random.Random(1)
+        while not self._closed.wait(0.02):
+            row, partition = next(events)
+            partition = chance.randrange(PARTITIONS) if partition is None else partition
+            producer.produce(self._topic, jsonlines.encode(row), partition=partition)
+            self.rows.append(row)
+            self._ends[partition] += 1
+        producer.flush(PATIENCE_SECONDS)
+
+
+class Replicas:
+    """`name` is that of the topic, the consumer group and the table."""
+
+    def __init__(self, binary: Binary, broker: Broker, minio: Minio, name: str, spec: Spec):
+        self.live: list[Process] = []
+        self._started: list[Process] = []
+        self._binary, self._minio, self._name, self._spec = binary, minio, name, spec
+        self._uri = f"s3://{BUCKET}/{name}"
+        self._kafka = {
+            "addresses": [broker.address],
+            "topics": [name],
+            "consumer_group": name,
+            # The broker allows no shorter session.
+            "group": {"session_timeout": "6s", "heartbeat_interval": "500ms"},
+            "batching": {"period": "500ms"},
+        }
+
+    def close(self) -> None:
+        for replica in self._started:
+            replica.kill()
+
+    def log(self) -> str:
+        return "".join(replica.log() for replica in self._started)
+
+    def join(self, count: int = 1) -> None:
+        output = hudi_output(Path(self._name), self._spec) | {"path": self._uri}
+        sink = {"hudi": output | self._minio.fields()}
+        new = [self._binary.start({"kafka": self._kafka}, sink) for _ in range(count)]
+        self.live += new
+        self._started += new
+        for replica in new:
+            self.wait_for_commits(replica, 3)
+
+    def leave(self, replica: Process) -> None:
+        self.live.remove(replica)
+        assert replica.terminate() == 0, replica.log()
+
+    def kill(self, replica: Process) -> None:
+        self.live.remove(replica)
+        replica.kill()
+
+    def wait_for_commits(self, replica: Process, more: int) -> None:
+        enough = replica.log().count("Committed ") + more
+        replica.wait_until(lambda: replica.log().count("Committed ") >= enough, "commits")
+
+    def wait_for_rollback(self, instant: str) -> None:
+        def undone() -> bool:
+            return not self._minio.keys(self._timeline(instant))
+
+        self.live[-1].wait_until(undone, f"the rollback of {instant}", poll=0.25)
+
+    def freeze_in_commit(self, replica: Process, shared: bool) -> str:
+        """Stops a replica in an undecided commit, and returns its instant.
+
+        A shared one is caught while the replica does not have the lock, any other while it does.
+        """
+        found: list[str] = []
+
+        def caught() -> bool:
+            if self._commit_of(replica, shared):
+                replica.popen.send_signal(signal.SIGSTOP)
+                time.sleep(0.3)  # for the requests that it had sent
+                if instant := self._commit_of(replica, shared):
+                    found.append(instant)
+                else:
+                    replica.popen.send_signal(signal.SIGCONT)
+            return bool(found)
+
+        replica.wait_until(caught, "a shared commit" if shared else "a commit", poll=0.02)
+        return found[0]
+
+    def _commit_of(self, replica: Process, shared: bool) -> str | None:
+        pid, meta = replica.popen.pid, f"{self._name}/.hoodie"
+        lock = json.loads(self._minio.get(f"{meta}/.locks/table_lock.json"))
+        if shared == (not lock["expired"] and lock["process"]["pid"] == pid):
+            return None
+        for key in self._minio.keys(f"{meta}/.heartbeat/2"):
+            instant = key.rpartition("/")[2]
+            if shared and f"-{pid}-".encode() not in (self._minio.get(key) or b""):
+                continue
+            states = {each.rpartition(".")[2] for each in self._minio.keys(self._timeline(instant))}
+            decided = lock.get("decided", "").startswith(instant)
+            compacts = self._minio.keys(self._timeline(f"{instant}.compaction"))
+            if states == {"requested", "inflight"} and not decided and not compacts:
+                return instant
+        return None
+
+    def _timeline(self, start: str) -> str:
+        folder = "timeline/" if self._spec.settings.get("table_version", "6") != "6" else ""
+        return f"{self._name}/.hoodie/{folder}{start}"
+
+    def read_with_hudi_rs(self, meta: bool = False) -> list[Row]:
+        env = self._minio.environment()
+        options = {name.lower(): value for name, value in env.items() if "METADATA" not in name}
+        options |= {"aws_endpoint": self._minio.endpoint, "aws_allow_http": "true"}
+        parts = [pa.table(each) for each in HudiTable(self._uri, options).read(HudiReadOptions())]
+        rows = pa.concat_tables(parts, promote_options="default")
+        return arrow.rows(rows, self._spec.schema, meta)
+
+    def verify(self) -> None:
+        done = subprocess.run(
+            [EXECUTABLE, "table", "verify", self._uri, "--s3-endpoint", self._minio.endpoint],
+            env=hadoop.environment() | self._minio.environment(),
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE_SECONDS,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
