@@ -22,7 +22,7 @@ MINIO_DIR = $(abspath $(HUDI_CONNECT_CACHE))/minio-$(MINIO_VERSION)
 HUDI_CONNECT_MINIO ?= $(MINIO_DIR)/bin/minio
 export HUDI_CONNECT_MINIO
 
-.PHONY: build minio test race crash lint lint-go lint-python interop bench
+.PHONY: build minio test race crash lint lint-go lint-python interop bench bench-replicas
 
 build:
 	CGO_ENABLED=0 go build -o bin/hudi-connect ./cmd/hudi-connect
@@ -50,6 +50,9 @@ interop: build minio
 
 bench: build minio
 	@python="$$($(INSTALL_PEER) python.txt)/bin/python" && PYTHONPATH=tests:tests/interop "$$python" -m bench $(BENCH_ARGS)
+
+bench-replicas: build minio
+	@python="$$($(INSTALL_PEER) python.txt)/bin/python" && PYTHONPATH=tests:tests/interop "$$python" -m bench.replicas $(BENCH_ARGS)
 
 minio:
 	@if [ ! -x "$(HUDI_CONNECT_MINIO)" ] && command -v micromamba >/dev/null; then \

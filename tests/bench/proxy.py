@@ -37,6 +37,9 @@ class Proxy(socketserver.ThreadingTCPServer):
             self._counts["LIST" if "list-type=" in request_line else request_line.split()[0]] += 1
         time.sleep(self._delay_seconds)
 
+    def observe(self, request_line: str, headers: dict[bytes, bytes], part: bytes) -> None:
+        """Is called with each part of a request's body."""
+
 
 class _Connection(socketserver.StreamRequestHandler):
     server: Proxy
@@ -55,6 +58,7 @@ class _Connection(socketserver.StreamRequestHandler):
                 left = int(headers.get(b"content-length", 0))
                 while left and (part := self.rfile.read1(min(left, 1 << 20))):
                     upstream.sendall(part)
+                    self.server.observe(head[0].decode(), headers, part)
                     left -= len(part)
 
     def _answer(self, upstream: socket.socket) -> None:
