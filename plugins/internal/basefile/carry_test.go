@@ -3,6 +3,7 @@ package basefile
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/record"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/schema"
 )
 
 // mixed has columns that take each way through editChunk. The values of a row depend on its version.
@@ -126,4 +128,28 @@ func TestAnEditNoticesADamagedPage(t *testing.T) {
 	v := Version{Old: damaged, Batch: mixed(t, random, []int{7}, 1), Edits: []record.Edit{{Stored: 7}}, Schema: b.Schema, Compression: "snappy"}
 	_, err = v.Write(t.Context(), new(bytes.Buffer))
 	require.ErrorContains(t, err, "checksum")
+}
+
+// Two NaNs that differ in memory can be one float in a file, so its dictionary may have a value twice.
+func TestADictionaryThatRepeatsAValueKeepsItsIndexes(t *testing.T) {
+	t.Parallel()
+	ratio := schema.Field{Name: "ratio", Type: schema.Type{Kind: schema.Float}}
+	batch := func(values ...float64) *record.Batch {
+		b, _ := rides(0, len(values), "")
+		c := record.NewFlat(ratio, len(values))
+		for _, v := range values {
+			c.AppendFloat(v)
+		}
+		b.Schema, b.Fields = append(b.Schema, ratio), append(b.Fields, []*record.Column{c})
+		return b
+	}
+	s, b := folder(t, t.TempDir()), batch(math.NaN(), math.Float64frombits(math.Float64bits(math.NaN())+1), 1, 1, 1, 1, 2, 2)
+	old := save(t, s, Version{Batch: b, Inserts: b.ByPartition()[0], Instant: "0"})
+	c, err := save(t, s, Version{Old: old, Batch: batch(3), Edits: []record.Edit{{Stored: 0}}, Instant: "1"}).ReadFlat(0, ratio)
+	require.NoError(t, err)
+	var got []float64
+	for i := range c.Len() {
+		got = append(got, c.Float(i))
+	}
+	require.Equal(t, "[3 NaN 1 1 1 1 2 2]", fmt.Sprint(got))
 }

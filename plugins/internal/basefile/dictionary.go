@@ -89,7 +89,9 @@ func (e *encoder) editIndexed(indexes, values, incoming *record.Column, edits []
 	d := &e.dictionary
 	d.reset(values.Leaf, values.Len()+incoming.Len())
 	for i := range values.Len() {
-		d.number(values, i)
+		if int(d.number(values, i)) != i { // it is there twice, and the later values must keep their indexes
+			d.values.AppendValue(values, i)
+		}
 	}
 	indexes = record.Merge(indexes, retype(incoming, indexes.Leaf, func(c *record.Column, i int) { c.AppendNum(int64(d.number(incoming, i))) }), edits)
 

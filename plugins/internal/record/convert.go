@@ -112,6 +112,8 @@ func parseFloat(text []byte, size int) (int64, error) {
 	v, err := strconv.ParseFloat(string(text), size)
 	if err != nil {
 		return 0, errRange
+	} else if size == 32 {
+		v = float64(float32(v)) // so that a NaN has the bits that it is read back with
 	}
 	return floatBits(v), nil
 }
