@@ -47,6 +47,8 @@ func New(memory *Memory) *Index {
 
 // Close frees the index's share of memory.
 func (x *Index) Close() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	for _, g := range x.groups {
 		x.memory.keep(x, g, nil)
 	}
@@ -58,7 +60,7 @@ func (x *Index) Begin(b *record.Batch) *Keys {
 	return newKeys(b.Keys, x.memory.Hash)
 }
 
-// identity changes whenever a slice's rows can have. Files do not change, but that a log can grow.
+// identity changes whenever a slice's rows can have. Files do not change, but that a log can grow; see also snapshot.Changes.Unsettled.
 func identity(s snapshot.Slice) string {
 	last := ""
 	if len(s.Logs) > 0 {
@@ -115,9 +117,12 @@ func (x *Index) Find(ctx context.Context, view *snapshot.Snapshot, slice snapsho
 	return s.found, err
 }
 
+// forget has the slice read afresh when it is next met.
+func (g *group) forget() { g.slice = "" }
+
 // errChanged is a passing error: the next try reads the slice afresh.
 func (g *group) errChanged(s snapshot.Slice) error {
-	g.slice = ""
+	g.forget()
 	return fmt.Errorf("the files of group %s in %q have changed since they were read", s.FileID, s.Partition)
 }
 

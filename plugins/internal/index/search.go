@@ -240,6 +240,9 @@ func (s *search) merge(ctx context.Context) error {
 }
 
 func (s *search) close() {
+	if s.changes != nil && s.changes.Unsettled {
+		s.group.forget()
+	}
 	if s.file.Close(); s.giveBack != nil {
 		s.giveBack()
 	}

@@ -50,7 +50,7 @@ func UnsearchedToken(commit string) string { return "_1" + Token(commit)[len("_0
 // Unsearched reports whether the name has that token.
 func (n Name) Unsearched() bool { return n.Token == UnsearchedToken(n.Instant) }
 
-var tokenPattern = regexp.MustCompile(`^_0-(\d{8})-(\d{9})$`)
+var tokenPattern = regexp.MustCompile(`^_[01]-(\d{8})-(\d{9})$`)
 
 // Commit is the time in a token of ours, or empty.
 func (n Name) Commit() string {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/basefile"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/fault"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/logfile"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/record"
@@ -24,41 +25,53 @@ type block struct {
 	partial schema.Schema
 }
 
-// rawBlocks returns the committed blocks of a slice undecoded, and the file of each.
-func (s *Snapshot) rawBlocks(ctx context.Context, slice Slice) (raws []logfile.Block, uris []string, err error) {
+// rawLogs is the committed blocks of a slice undecoded, and the file of each.
+type rawLogs struct {
+	blocks []logfile.Block
+	uris   []string
+	// unsettled has the instants of the blocks that are neither committed nor rolled back.
+	unsettled map[string]bool
+}
+
+func (s *Snapshot) readRaw(ctx context.Context, slice Slice) (r rawLogs, err error) {
+	r.unsettled = map[string]bool{}
 	for _, log := range slice.Logs {
 		name := path.Join(slice.Partition, log.String())
 		data, _, err := s.store.Read(ctx, name)
 		if err != nil {
-			return nil, nil, err
+			return r, err
 		}
 		parsed, _ := logfile.Parse(data)
 		for _, raw := range parsed {
-			if raw.Type == logfile.Command { // a rollback, whose target passes for committed once archival has gone by
-				for at := len(raws) - 1; at >= 0; at-- {
-					if raws[at].Headers[logfile.InstantTime] == raw.Headers[logfile.TargetInstant] {
-						raws, uris = slices.Delete(raws, at, at+1), slices.Delete(uris, at, at+1)
-					}
-				}
-			} else if s.sees(raw.Headers[logfile.InstantTime]) {
-				raws, uris = append(raws, raw), append(uris, s.store.URI(name))
+			switch instant := raw.Headers[logfile.InstantTime]; {
+			case raw.Type == logfile.Command: // its target passes for committed once archival has gone by
+				r.rollBack(raw.Headers[logfile.TargetInstant])
+			case s.sees(instant):
+				r.blocks, r.uris = append(r.blocks, raw), append(r.uris, s.store.URI(name))
+			default:
+				r.unsettled[instant] = true
 			}
 		}
 	}
-	return raws, uris, nil
+	return r, nil
 }
 
-// readBlocks returns the blocks of a slice that count, in order.
-func (s *Snapshot) readBlocks(ctx context.Context, slice Slice) (blocks []block, err error) {
-	raws, uris, err := s.rawBlocks(ctx, slice)
-	if err != nil {
-		return nil, err
+func (r *rawLogs) rollBack(instant string) {
+	delete(r.unsettled, instant)
+	for at := len(r.blocks) - 1; at >= 0; at-- {
+		if r.blocks[at].Headers[logfile.InstantTime] == instant {
+			r.blocks, r.uris = slices.Delete(r.blocks, at, at+1), slices.Delete(r.uris, at, at+1)
+		}
 	}
+}
+
+// decode returns the blocks that count, in order.
+func (r *rawLogs) decode() (blocks []block, err error) {
 	first := int32(0)
-	for _, at := range logfile.Effective(raws) {
-		b, err := decodeBlock(uris[at], raws[at])
+	for _, at := range logfile.Effective(r.blocks) {
+		b, err := decodeBlock(r.uris[at], r.blocks[at])
 		if err != nil {
-			return nil, fault.Permanentf("cannot read %s: %w", uris[at], err)
+			return nil, fault.Permanentf("cannot read %s: %w", r.uris[at], err)
 		}
 		b.first, first = first, first+int32(b.rows)
 		blocks = append(blocks, b)
@@ -68,9 +81,18 @@ func (s *Snapshot) readBlocks(ctx context.Context, slice Slice) (blocks []block,
 
 // CheckLogs reads a slice's logs if another writer made any, so that one
 // that we cannot read is met before the table is changed.
-func (s *Snapshot) CheckLogs(ctx context.Context, slice Slice) (err error) {
-	if slices.ContainsFunc(slice.Logs, func(log Log) bool { return log.Commit() == "" }) {
-		_, err = s.readBlocks(ctx, slice)
+func (s *Snapshot) CheckLogs(ctx context.Context, slice Slice, memory *budget.Budget) error {
+	if !slices.ContainsFunc(slice.Logs, func(log Log) bool { return log.Commit() == "" }) {
+		return nil
+	}
+	giveBack, err := memory.Borrow(ctx, budget.Work{Held: slice.LogSize()})
+	if err != nil {
+		return err
+	}
+	defer giveBack()
+	raw, err := s.readRaw(ctx, slice)
+	if err == nil {
+		_, err = raw.decode()
 	}
 	return err
 }

@@ -13,6 +13,9 @@ import (
 // Changes is what a slice's logs hold for each key. They are merged as Hudi merges
 // them: among themselves first, and the winner against the base file.
 type Changes struct {
+	// Unsettled is whether the same files may come to hold more, since they have blocks of a write that may yet commit.
+	Unsettled bool
+
 	data    []block // those with rows
 	latest  map[string]change
 	columns map[string][]*record.Column // of all of data, by field
@@ -43,12 +46,17 @@ func (v value) less(other value) bool {
 
 // Changes reads a slice's logs.
 func (s *Snapshot) Changes(ctx context.Context, slice Slice) (*Changes, error) {
-	blocks, err := s.readBlocks(ctx, slice)
-	if err != nil || len(blocks) == 0 {
+	raw, err := s.readRaw(ctx, slice)
+	if err != nil {
 		return new(Changes), err
 	}
+	c := &Changes{Unsettled: len(raw.unsettled) > 0}
+	blocks, err := raw.decode()
+	if err != nil || len(blocks) == 0 {
+		return c, err
+	}
 	p := s.timeline.Properties
-	c := &Changes{latest: map[string]change{}, columns: map[string][]*record.Column{}, eventTime: p.OrdersByEventTime()}
+	c.latest, c.columns, c.eventTime = map[string]change{}, map[string][]*record.Column{}, p.OrdersByEventTime()
 	c.data = slices.DeleteFunc(slices.Clone(blocks), func(b block) bool { return b.rows == 0 })
 	if slices.ContainsFunc(c.data, func(b block) bool { return b.partial != nil }) {
 		last := c.data[len(c.data)-1]

@@ -71,10 +71,10 @@ func (s *Snapshot) searchSince(ctx context.Context, since string, visit func(Sli
 	return s.Walk(ctx, func(_ string, p Partition) error {
 		for _, slice := range p.Slices {
 			if slice.Instant <= since {
-				blocks, _, err := s.rawBlocks(ctx, slice)
+				raw, err := s.readRaw(ctx, slice)
 				if err != nil {
 					return err
-				} else if !slices.ContainsFunc(blocks, func(b logfile.Block) bool { return b.Headers[logfile.InstantTime] > since }) {
+				} else if !slices.ContainsFunc(raw.blocks, func(b logfile.Block) bool { return b.Headers[logfile.InstantTime] > since }) {
 					continue
 				}
 			}

@@ -37,7 +37,7 @@ func (c *change) checkLogs(ctx context.Context) error {
 		if c.logs(f) {
 			return nil
 		}
-		return c.view.CheckLogs(ctx, f.Slice)
+		return c.view.CheckLogs(ctx, f.Slice, c.config.Memory.Budget)
 	})
 }
 

@@ -1,14 +1,19 @@
 package table
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/logfile"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/record"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage/storagetest"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/timeline"
@@ -109,4 +114,58 @@ func TestAPartitionThatWasDeletedByHandIsNoticed(t *testing.T) {
 	require.NoError(t, os.RemoveAll(dir+"/zone=n"))
 	require.NoError(t, persist(w, microbatch("", ride("a", 2, ""))))
 	require.Equal(t, []string{ride("a", 2, "")}, rows(t, s))
+}
+
+// Before version 8, the name of Spark's log does not say whether its commit has completed.
+func TestALogThatWasReadBeforeItsCommitIsReadAgain(t *testing.T) {
+	t.Parallel()
+	s := folder(t, t.TempDir())
+	first := upsert(t, newWriter(t, s, logging(6, 20)), ride("a", 5, ""), ride("b", 5, "")).Instant
+	table := load(t, s)
+	at, err := table.NextTime(time.Now())
+	require.NoError(t, err)
+	name := logfile.Name{FileID: stats(t, s, first)[0].FileID, Instant: first, Version: 1, Token: "_0-1-2"}
+	block := logfile.Block{Type: logfile.Deletes, Headers: map[logfile.Header]string{logfile.InstantTime: at}, Content: logfile.DeletesContent("zone=n", []string{"a"})}
+	require.NoError(t, s.Put(ctx, "zone=n/"+name.String(), block.Append(nil)))
+	w := newWriter(t, s, logging(6, 20))
+	require.Equal(t, 1, upsert(t, w, ride("a", 1, "")).Stale)
+
+	metadata, err := table.EncodeMetadata(&timeline.CommitMetadata{})
+	require.NoError(t, err)
+	require.NoError(t, s.Put(ctx, table.Instant(at, timeline.DeltaCommit).In(timeline.Completed).Path(), metadata))
+	require.Equal(t, []string{ride("b", 5, "")}, rows(t, s))
+	upsert(t, w, ride("a", 2, ""))
+	require.Equal(t, []string{ride("a", 2, ""), ride("b", 5, "")}, rows(t, s))
+}
+
+func TestOurOwnLogsAreNotReadJustToCheckThem(t *testing.T) {
+	t.Parallel()
+	s, config := folder(t, t.TempDir()), bucketed()
+	config.Compaction.MaxLogs = 1
+	w := replica(t, s, config)
+	upsert(t, w, ride("a", 1, ""))
+	upsert(t, w, ride("a", 2, ""))
+	require.Equal(t, 1, upsert(t, w, ride("a", 3, "")).Logged)
+	hooked, calls := watched(s)
+	require.Equal(t, 1, keep(t, hooked, config).Compacted)
+	require.Equal(t, logs(t, s), strings.Count(strings.Join(calls(), "\n"), ".log."))
+}
+
+func TestCheckingAnotherWritersLogsWaitsForMemory(t *testing.T) {
+	t.Parallel()
+	s, config := folder(t, t.TempDir()), logging(6, 20)
+	config.Memory = NewMemory(budget.Least)
+	first := upsert(t, newWriter(t, s, config), ride("a", 1, "")).Instant
+	name := logfile.Name{FileID: stats(t, s, first)[0].FileID, Instant: first, Version: 1, Token: "_0-1-2"}
+	require.NoError(t, s.Put(ctx, "zone=n/"+name.String(), nil))
+	for range 2 { // which is all that there is
+		_, err := config.Memory.Borrow(ctx, budget.Work{Held: budget.Least})
+		require.NoError(t, err)
+	}
+	hooked, calls := watched(s)
+	brief, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
+	defer cancel()
+	_, err := newWriter(t, hooked, config).Write(brief, microbatch(record.Insert, ride("b", 1, "")))
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	require.NotContains(t, strings.Join(calls(), "\n"), ".log.")
 }

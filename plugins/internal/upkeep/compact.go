@@ -136,7 +136,7 @@ func (k *Keeper) checkLogs(ctx context.Context, view *snapshot.Snapshot, s snaps
 	if k.Compaction.ScheduleOnly { // Spark reads them all
 		return nil
 	}
-	return view.CheckLogs(ctx, s)
+	return view.CheckLogs(ctx, s, k.Budget)
 }
 
 func (k *Keeper) schedule(ctx context.Context, h *commit.Held, due backlog) error {
@@ -212,7 +212,7 @@ func (k *Keeper) checkPlan(ctx context.Context, t *timeline.Timeline, i timeline
 	for n := 0; n < len(merges) && err == nil; n++ {
 		var slice snapshot.Slice
 		if slice, err = sliceOf(merges[n]); err == nil {
-			err = view.CheckLogs(ctx, slice)
+			err = view.CheckLogs(ctx, slice, k.Budget)
 		}
 	}
 	return err
