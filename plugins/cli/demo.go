@@ -148,7 +148,7 @@ func (d demo) show(ctx context.Context) error {
 		return err
 	}
 	d.printf("\nRows\n")
-	if err := printRows(ctx, d.out, store, table.Query{}, true); err != nil {
+	if err := printAligned(ctx, d.out, store, table.Query{}, 0); err != nil {
 		return err
 	}
 	if d.metastore != "" {

@@ -9,14 +9,10 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
-	"unicode/utf8"
 
 	ucli "github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/quarantine"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
@@ -33,7 +29,7 @@ func quarantineCommand() *ucli.Command {
 			ArgsUsage: "PATH",
 			Flags:     withStorageFlags([]ucli.Flag{&ucli.BoolFlag{Name: "json", Usage: "print JSON lines on a terminal too"}}),
 			Action: withQuarantine(func(c *ucli.Context, q quarantined) error {
-				if !c.Bool("json") && term.IsTerminal(int(os.Stdout.Fd())) {
+				if !c.Bool("json") && isTerminal(os.Stdout) {
 					return q.printAligned(c.Context, os.Stdout)
 				}
 				return q.printJSON(c.Context, os.Stdout)
@@ -119,40 +115,16 @@ func (q quarantined) printJSON(ctx context.Context, to io.Writer) error {
 const reasonWidth, valueWidth = 160, 60
 
 func (q quarantined) printAligned(ctx context.Context, to io.Writer) error {
-	out := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(out, "time\tplace\treason\tvalue") // it only buffers
-	lines := 0
+	out := newGrid(to, "time", "place", "reason", "value")
 	err := q.eachFile(ctx, func(_ string, records []quarantine.Record) error {
 		for _, r := range records {
-			_, _ = fmt.Fprintf(out, "%s\t%s\t%s\t%s\n",
-				r.Time.UTC().Format(time.RFC3339), r.Place(), printable([]byte(r.Reason), reasonWidth), printable(r.Value, valueWidth))
-			if lines++; lines%alignedRows == 0 {
-				if err := out.Flush(); err != nil {
-					return err
-				}
+			if err := out.add(r.Time.UTC().Format(time.RFC3339), r.Place(), shorten(r.Reason, reasonWidth), shorten(string(r.Value), valueWidth)); err != nil {
+				return err
 			}
 		}
 		return nil
 	})
-	return errors.Join(err, out.Flush())
-}
-
-// printable returns the start of text, with escapes for all that a terminal would act on.
-func printable(text []byte, width int) string {
-	var out strings.Builder
-	for ; len(text) > 0 && width > 0; width-- {
-		r, size := utf8.DecodeRune(text)
-		if r != utf8.RuneError && strconv.IsPrint(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.Quote(string(text[:size])), `"`))
-		}
-		text = text[size:]
-	}
-	if len(text) > 0 {
-		out.WriteString("...")
-	}
-	return out.String()
+	return errors.Join(err, out.flush())
 }
 
 func purgeAction(c *ucli.Context, q quarantined) (err error) {

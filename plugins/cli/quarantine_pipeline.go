@@ -211,17 +211,19 @@ var hiveTarget = func(settings object) (catalog.Target, error) {
 
 // covers reports whether an output's path is the quarantine's folder, or can give it.
 // A relative path seen from another folder would otherwise make a second table.
-func (p *replayPipeline) covers(path string) bool {
+func (p *replayPipeline) covers(path string) bool { return covers(p.flags.Open, path, p.store) }
+
+func covers(open storage.Opener, path string, table storage.Storage) bool {
 	fixed, _, interpolated := strings.Cut(path, "${!")
 	if interpolated {
 		fixed = fixed[:strings.LastIndex(fixed, "/")+1]
 	}
-	store, err := p.flags.Open(fixed)
+	store, err := open(fixed)
 	if err != nil {
 		return false
 	}
 	folder := func(s storage.Storage) string { return strings.TrimSuffix(s.URI(""), "/") + "/" }
-	return folder(store) == folder(p.store) || interpolated && strings.HasPrefix(folder(p.store), folder(store))
+	return folder(store) == folder(table) || interpolated && strings.HasPrefix(folder(table), folder(store))
 }
 
 // adaptProcessors keeps a component's processors from the records that have been

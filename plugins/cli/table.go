@@ -1,99 +1,128 @@
 package cli
 
 import (
-	"bufio"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
+	"time"
 
+	"github.com/dustin/go-humanize"
 	ucli "github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
-	"github.com/hudiconnect/hudi-connect/plugins/internal/fields"
-	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
-	"github.com/hudiconnect/hudi-connect/plugins/internal/table"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/fault"
 )
 
 func tableCommand() *ucli.Command {
 	return &ucli.Command{
 		Name:  "table",
 		Usage: "Work with a Hudi table",
-		Subcommands: []*ucli.Command{verifyCommand(), {
-			Name:      "read",
-			Usage:     "Print a table's rows as JSON lines, or aligned on a terminal",
-			ArgsUsage: "PATH",
-			Flags: withStorageFlags([]ucli.Flag{
-				&ucli.StringFlag{Name: "as-of", Usage: "read the table as it was at `TIME`, an instant or an RFC 3339 time"},
-				&ucli.StringFlag{Name: "since", Usage: "print only the rows written after `TIME`"},
-				&ucli.BoolFlag{Name: "meta", Usage: "include Hudi's meta columns"},
-				&ucli.BoolFlag{Name: "json", Usage: "print JSON lines on a terminal too"},
-			}),
-			Action: func(c *ucli.Context) error {
-				store, err := storageArgument(c)
-				if err != nil {
-					return err
-				}
-				query := table.Query{AsOf: c.String("as-of"), Since: c.String("since"), Meta: c.Bool("meta")}
-				return printRows(c.Context, os.Stdout, store, query, !c.Bool("json") && term.IsTerminal(int(os.Stdout.Fd())))
-			},
-		}},
+		Subcommands: []*ucli.Command{
+			showCommand(), historyCommand(), readCommand(), verifyCommand(), compactCommand(), cleanCommand(), syncCommand(),
+		},
 	}
 }
 
-// storageArgument opens the command's one argument. It also applies the flags that
-// follow it, where the flag parser has stopped.
-func storageArgument(c *ucli.Context) (storage.Storage, error) {
-	if !c.Args().Present() {
-		return nil, fmt.Errorf("%s needs the table's PATH", c.Command.HelpName)
-	}
-	for rest := c.Args().Tail(); len(rest) > 0; rest = rest[1:] {
-		name, value, hasValue := strings.Cut(strings.TrimLeft(rest[0], "-"), "=")
-		if !strings.HasPrefix(rest[0], "-") {
-			return nil, fmt.Errorf("%s takes one PATH, and %q is a second", c.Command.HelpName, rest[0])
+// tableRun is one run of a subcommand of table.
+type tableRun struct {
+	*ucli.Context
+	store *meter
+	// outputs are those of --config that write the table.
+	outputs []hudiOutput
+}
+
+// onTable completes a subcommand with what they all share.
+func onTable(command *ucli.Command, action func(context.Context, tableRun) error) *ucli.Command {
+	command.ArgsUsage, command.HideHelpCommand = "PATH", true // a table may be called help
+	command.Flags = withStorageFlags(append(command.Flags,
+		&ucli.BoolFlag{Name: "json", Usage: "print JSON, for scripts"},
+		&ucli.StringFlag{Name: "config", Usage: "take the settings, and by default the PATH, from the hudi output of the pipeline in `FILE`"},
+	))
+	command.Action = func(c *ucli.Context) error {
+		run, err := openTable(c)
+		if err == nil {
+			err = action(c.Context, run)
 		}
-		if _, isSwitch := c.Value(name).(bool); isSwitch && !hasValue {
-			value = "true"
-		} else if !hasValue && len(rest) > 1 {
-			value, rest = rest[1], rest[1:]
-		} else if !hasValue {
-			return nil, fmt.Errorf("flag --%s is unknown or needs a value", name)
+		if err == nil || errors.As(err, new(ucli.ExitCoder)) {
+			return err
 		}
-		if err := c.Set(name, value); err != nil {
-			return nil, err
+		// An error can quote a folder's name, which came from a message.
+		return errors.New(strings.Join(printables(strings.Split(err.Error(), "\n")), "\n"))
+	}
+	return command
+}
+
+func openTable(c *ucli.Context) (run tableRun, err error) {
+	run = tableRun{Context: c, store: new(meter)}
+	switch err = applyLateFlags(c); {
+	case err != nil:
+	case !c.IsSet("config") && !c.Args().Present():
+		err = fmt.Errorf("%s needs the table's PATH, or --config", c.Command.HelpName)
+	case !c.IsSet("config"):
+		run.store.Storage, err = storageFlags(c).Open(c.Args().First())
+	default:
+		if err = run.notWithConfig("s3-endpoint", "s3-path-style", "hadoop-conf-dir"); err == nil {
+			run.store.Storage, run.outputs, err = configuredTable(c.String("config"), c.Args().First())
 		}
 	}
-	return storageFlags(c).Open(c.Args().First())
+	return run, err
 }
 
-func storageFlags(c *ucli.Context) fields.StorageFlags {
-	return fields.StorageFlags{S3Endpoint: c.String("s3-endpoint"), S3PathStyle: c.Bool("s3-path-style"), HadoopConfDir: c.String("hadoop-conf-dir")}
+// notWithConfig refuses flags for which a config has its own settings.
+func (r tableRun) notWithConfig(flags ...string) error {
+	for _, name := range flags {
+		if r.IsSet(name) && r.IsSet("config") {
+			return fmt.Errorf("--%s cannot go with --config, which has that setting", name)
+		}
+	}
+	return nil
 }
 
-// withStorageFlags adds the flags that storageArgument reads to a command's own.
-func withStorageFlags(own []ucli.Flag) []ucli.Flag {
-	return append(own,
-		&ucli.StringFlag{Name: "s3-endpoint", Usage: "call the S3 store at `URL` instead of AWS"},
-		&ucli.BoolFlag{Name: "s3-path-style", Usage: "put the bucket in the URL's path, not in its host name"},
-		&ucli.StringFlag{Name: "hadoop-conf-dir", Usage: "read core-site.xml and hdfs-site.xml in `DIR` instead of HADOOP_CONF_DIR"},
-	)
+// progress shows it until stop is called, if a person is watching.
+func (r tableRun) progress(title string) (stop func()) {
+	if !isTerminal(os.Stderr) || os.Getenv("TERM") == "dumb" {
+		return func() {}
+	}
+	return r.store.show(os.Stderr, terminalWidth(os.Stderr), title)
 }
 
-func printRows(ctx context.Context, to io.Writer, store storage.Storage, query table.Query, aligned bool) error {
-	reader, err := table.NewReader(ctx, store, query)
-	if err != nil {
-		return err
+// tries is how often work is begun, since a writer beside it can get in its way.
+const tries = 3
+
+// work runs a task that can be repeated.
+func (r tableRun) work(ctx context.Context, title string, task func() error) error {
+	defer r.progress(title)()
+	for try := 1; ; try++ {
+		err := task()
+		if err == nil || fault.IsPermanent(err) || try == tries {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("stopped: %w", context.Cause(ctx))
+		case <-time.After(time.Duration(try) * 200 * time.Millisecond):
+		}
 	}
-	if aligned {
-		return printAligned(ctx, to, reader)
+}
+
+// report prints a result as JSON if that was asked for, and otherwise the lines.
+func report[T any](r tableRun, result T, lines ...string) error {
+	if r.Bool("json") {
+		return json.NewEncoder(os.Stdout).Encode(result)
 	}
-	out := bufio.NewWriter(to)
-	if err := reader.Read(ctx, func(row []byte) error {
-		_, _ = out.Write(row) // the error sticks
-		return out.WriteByte('\n')
-	}); err != nil {
-		return err
+	_, err := fmt.Println(strings.Join(printables(lines), "\n"))
+	return err
+}
+
+func number[N int | int64](n N) string { return humanize.Comma(int64(n)) }
+
+func size(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }
+
+func counted[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
 	}
-	return out.Flush()
+	return number(n) + " " + noun
 }

@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"encoding/json"
+	"context"
 	"fmt"
-	"os"
+	"slices"
 
 	ucli "github.com/urfave/cli/v2"
 
@@ -11,32 +11,19 @@ import (
 )
 
 func verifyCommand() *ucli.Command {
-	return &ucli.Command{
-		Name:      "verify",
-		Usage:     "Look for duplicate keys, missing, damaged or orphaned files, and stuck instants",
-		ArgsUsage: "PATH",
-		Flags:     withStorageFlags([]ucli.Flag{&ucli.BoolFlag{Name: "json", Usage: "print one JSON object"}}),
-		Action: func(c *ucli.Context) error {
-			store, err := storageArgument(c)
-			if err != nil {
-				return err
-			}
-			verdict, err := table.Verify(c.Context, store)
-			if err != nil {
-				return err
-			}
-			if c.Bool("json") {
-				err = json.NewEncoder(os.Stdout).Encode(verdict)
-			} else {
-				for _, fault := range verdict.Faults {
-					fmt.Println(fault)
-				}
-				fmt.Printf("Checked %d rows in %d files: %d faults\n", verdict.Rows, verdict.Files, len(verdict.Faults))
-			}
-			if len(verdict.Faults) > 0 {
-				return fmt.Errorf("the table at %s is not sound", store.URI(""))
-			}
+	return onTable(&ucli.Command{
+		Name:  "verify",
+		Usage: "Look for duplicate keys, missing, damaged or orphaned files, and stuck instants",
+	}, func(ctx context.Context, r tableRun) error {
+		stop := r.progress("Verifying")
+		verdict, err := table.Verify(ctx, r.store)
+		if stop(); err != nil {
 			return err
-		},
-	}
+		}
+		sum := fmt.Sprintf("Checked %d rows in %d files: %d faults", verdict.Rows, verdict.Files, len(verdict.Faults))
+		if err = report(r, verdict, slices.Concat(verdict.Faults, []string{sum})...); len(verdict.Faults) > 0 {
+			return fmt.Errorf("the table at %s is not sound", r.store.URI(""))
+		}
+		return err
+	})
 }

@@ -28,9 +28,6 @@ const (
 	fieldFileSize      = "file_size"
 	fieldMemoryLimit   = "memory_limit"
 	fieldCheckpointID  = "checkpoint_id"
-	fieldRetention     = "retention"
-	fieldPeriod        = "period"
-	fieldCommits       = "commits"
 	fieldCompaction    = "compaction"
 	fieldMode          = "mode"
 	fieldMaxLogFiles   = "max_log_files"
@@ -92,10 +89,7 @@ func outputSpec() *service.ConfigSpec {
 			service.NewStringField(fieldMemoryLimit).
 				Description("What the batches, key index and buffers of all the output's tables may take together. The default is 1GiB.").
 				Examples("512MiB", "4GiB").Optional().Advanced(),
-			service.NewObjectField(fieldRetention,
-				service.NewDurationField(fieldPeriod).Description("How long a version stays readable after a commit has replaced it.").Default("15m"),
-				service.NewIntField(fieldCommits).Description("How many of the newest commits stay readable, however old.").Default(10),
-			).Description("What cleaning leaves for running queries and time travel.").Advanced(),
+			fields.RetentionField(),
 			service.NewStringField(fieldCheckpointID).
 				Description("The name under which the table keeps the Kafka offsets that it holds, by default the consumer group's. Change it to write records again after a rewind.").
 				Optional().Advanced(),
@@ -172,8 +166,7 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources, memory *table
 	config.FileSize, config.Compression, config.Lease = r.Size(fieldFileSize, 10_000), r.Compression(), lock.DefaultTerm
 	config.Memory = memory
 	config.Reject, config.MaxBadRun = r.String(fieldOnBadRecord) == badReject, r.MaxBadRun()
-	config.Retention.Period = fields.Read(r, (*service.ParsedConfig).FieldDuration, fieldRetention, fieldPeriod)
-	config.Retention.Commits = fields.Read(r, (*service.ParsedConfig).FieldInt, fieldRetention, fieldCommits)
+	config.Retention = r.Retention()
 	config.Type, config.DisableMetadataTable = table.Type(r.String(fieldTableType)), r.String(fieldMetadataTable) == metadataDisable
 	config.Version, _ = strconv.Atoi(r.String(fieldTableVersion)) // zero if unset
 	config.Timestamps = readTimestamps(r)
@@ -182,8 +175,6 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources, memory *table
 	config.Compaction.MaxAge = fields.Read(r, (*service.ParsedConfig).FieldDuration, fieldCompaction, fieldMaxAge)
 	if r.Err != nil {
 		return nil, r.Err
-	} else if config.Retention.Period < 0 || config.Retention.Commits < 1 {
-		return nil, errors.New("retention needs a period that is not negative, and at least one commit")
 	} else if config.Compaction.MaxLogs < 1 || config.Compaction.MaxAge <= 0 {
 		return nil, errors.New("compaction needs a max_log_files and a max_age above zero")
 	}

@@ -200,13 +200,18 @@ func (l *Ledger) Checkpoint(stream string) string {
 			return ""
 		}
 		topic = s.Topic
-		next := s.Sent[0]
-		for _, r := range s.Held {
-			if r.from <= next && next < r.to {
-				next = r.to
-			}
-		}
-		fmt.Fprintf(&text, ",%d:%d", s.Partition, next)
+		fmt.Fprintf(&text, ",%d:%d", s.Partition, s.Next())
 	}
 	return topic + text.String()
+}
+
+// Next is the offset up to which the table lacks nothing.
+func (s *source) Next() int64 {
+	next := s.Sent[0]
+	for _, r := range s.Held {
+		if r.from <= next && next < r.to {
+			next = r.to
+		}
+	}
+	return next
 }

@@ -210,6 +210,16 @@ func (p Partition) Obsolete(savepoints []string) (names []string) {
 	return names
 }
 
+// Size is the bytes in the partition's folder, with those of old versions.
+func (p Partition) Size() (size int64) {
+	for _, e := range p.entries {
+		if !e.Dir {
+			size += e.Size
+		}
+	}
+	return size
+}
+
 // SizeOf returns the size of a file in the partition's folder.
 func (p Partition) SizeOf(name string) (size int64, found bool) {
 	for _, e := range p.entries {

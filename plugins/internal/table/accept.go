@@ -128,10 +128,8 @@ func (c Config) layout(p timeline.Properties) (record.Layout, error) {
 			return l, fmt.Errorf("%s is %q here and %q in the table; correct it or leave it out", s.setting, s.ours, s.its)
 		}
 	}
-	for _, name := range l.Fields() {
-		if schema.ColumnName(name) != name || schema.Meta.Find(name) >= 0 {
-			return l, fmt.Errorf("it is keyed, partitioned or ordered by %q, which is not a top-level data column", name)
-		}
+	if err := checkColumns(l); err != nil {
+		return l, err
 	}
 	if (index == BucketIndex) != (l.Buckets > 0) || l.Buckets > 0 && len(l.RecordKey) == 0 {
 		return l, errors.New("index: bucket and buckets go together, and need a record_key")
@@ -141,6 +139,15 @@ func (c Config) layout(p timeline.Properties) (record.Layout, error) {
 	}
 	l.Time, err = c.Timestamps.paths(p)
 	return l, err
+}
+
+func checkColumns(l record.Layout) error {
+	for _, name := range l.Fields() {
+		if schema.ColumnName(name) != name || schema.Meta.Find(name) >= 0 {
+			return fmt.Errorf("it is keyed, partitioned or ordered by %q, which is not a top-level data column", name)
+		}
+	}
+	return nil
 }
 
 func (c Config) mergeMode(p timeline.Properties) (MergeMode, error) {

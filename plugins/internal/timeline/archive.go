@@ -69,7 +69,10 @@ func (t *Timeline) readArchive(ctx context.Context, visit func(Past)) error {
 		blocks, _ := logfile.Parse(data)
 		for _, block := range blocks {
 			if err := logfile.DecodeAvro(block, func(e archivedEntry) error {
-				past := Past{Time: e.Time, Write: cmp.Or(e.Commit, e.Replace)}
+				past := Past{Time: e.Time, Action: Action(e.Action), Write: cmp.Or(e.Commit, e.Replace)}
+				if e.Clean != nil {
+					past.Cleaned = int(e.Clean.Deleted)
+				}
 				if e.Rollback != nil {
 					past.RolledBack = e.Rollback.Commits
 				}

@@ -96,13 +96,17 @@ func (t *Timeline) readHistory(ctx context.Context, visit func(Past)) error {
 			return err
 		}
 		for _, row := range rows {
-			past, i := Past{Time: row.Time}, Instant{Action: Action(row.Action)}
+			past, i := Past{Time: row.Time, Action: Action(row.Action), Completion: row.Completion}, Instant{Action: Action(row.Action)}
 			if i.Writes() {
 				past.Write, err = decodeMetadata(row.Metadata)
 			} else if i.Action == Rollback && len(row.Metadata) > 0 {
 				var result rollbackResult
 				err = decodeAvro(row.Metadata, &result)
 				past.RolledBack = result.Commits
+			} else if i.Action == Clean && len(row.Metadata) > 0 {
+				var count cleanCount
+				_ = decodeAvro(row.Metadata, &count) // no decision rests on the number, so it must not stop a writer
+				past.Cleaned = int(count.Deleted)
 			}
 			if err != nil {
 				return t.damagedHistory(file.Name, err)

@@ -5,13 +5,40 @@ import (
 	"slices"
 )
 
-// Past is an archived instant.
+// Past is what a completed instant did.
 type Past struct {
-	Time string
+	Time   string
+	Action Action
+	// Completion is empty if the table does not record it.
+	Completion string
 	// Write is nil unless it wrote data.
 	Write *CommitMetadata
 	// RolledBack has the times that it undid, if it is a rollback.
 	RolledBack []string
+	// Cleaned is the number of files that it deleted, if it is a clean.
+	Cleaned int
+}
+
+// Outcome reads an active instant. Of a pending one it has the time and action only.
+func (t *Timeline) Outcome(ctx context.Context, i Instant) (p Past, err error) {
+	p = Past{Time: i.Time, Action: i.Action, Completion: i.Completion}
+	switch {
+	case i.State != Completed:
+	case i.Writes():
+		p.Write, err = t.Metadata(ctx, i)
+	case i.Action == Rollback:
+		p.RolledBack, _, err = t.RolledBack(ctx, i)
+	case i.Action == Clean:
+		var count cleanCount
+		count, err = readAvro[cleanCount](ctx, t, i)
+		p.Cleaned = int(count.Deleted)
+	}
+	return p, err
+}
+
+// cleanCount is the part of a cleanResult that every release of Hudi writes alike.
+type cleanCount struct {
+	Deleted int32 `avro:"totalFilesDeleted"`
 }
 
 // History passes each archived instant to visit, in no set order and maybe twice.

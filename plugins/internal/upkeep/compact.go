@@ -36,10 +36,13 @@ type Compaction struct {
 	MaxLogSize  int64
 	MaxAge      time.Duration
 	Compression basefile.Compression
+
+	// upTo, unless empty, leaves out the groups whose base file is newer than this instant time.
+	upTo string
 }
 
 func (c Compaction) due(s snapshot.Slice) bool {
-	return len(s.Logs) > 0 && s.Compaction == "" && s.Clustering == "" &&
+	return len(s.Logs) > 0 && s.Compaction == "" && s.Clustering == "" && (c.upTo == "" || s.Instant <= c.upTo) &&
 		(len(s.Logs) >= c.MaxLogs || s.LogSize() >= c.MaxLogSize || time.Since(s.Logs[0].Modified) >= c.MaxAge)
 }
 

@@ -57,6 +57,22 @@ func (k *Keeper) Run(ctx context.Context) (r Report, err error) {
 		return r, err
 	}
 	k.Status.see(t)
+	if r, err = k.tidy(ctx, t); err != nil {
+		return r, err
+	}
+	if p.MergeOnRead() { // last, since a log that cannot be read fails it every time
+		if t, err = timeline.LoadUnlocked(ctx, k.Store, p); err == nil {
+			r.Compacted, err = k.compact(ctx, t)
+		}
+		if err != nil {
+			return r, fmt.Errorf("compacting: %w", err)
+		}
+	}
+	return r, nil
+}
+
+// tidy removes what nothing needs any more.
+func (k *Keeper) tidy(ctx context.Context, t *timeline.Timeline) (r Report, err error) {
 	if r.Cleaned, err = k.clean(ctx, t); err != nil {
 		return r, fmt.Errorf("cleaning: %w", err)
 	}
@@ -67,14 +83,6 @@ func (k *Keeper) Run(ctx context.Context) (r Report, err error) {
 		k.expired = time.Now()
 		if err := k.Store.Expire(ctx, time.Now().Add(-abandonedAfter)); err != nil {
 			return r, fmt.Errorf("expiring abandoned uploads: %w", err)
-		}
-	}
-	if p.MergeOnRead() { // last, since a log that cannot be read fails it every time
-		if t, err = timeline.LoadUnlocked(ctx, k.Store, p); err == nil {
-			r.Compacted, err = k.compact(ctx, t)
-		}
-		if err != nil {
-			return r, fmt.Errorf("compacting: %w", err)
 		}
 	}
 	return r, nil

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	ucli "github.com/urfave/cli/v2"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/fields"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
+)
+
+// storageArgument opens the command's one argument.
+func storageArgument(c *ucli.Context) (storage.Storage, error) {
+	if !c.Args().Present() {
+		return nil, fmt.Errorf("%s needs the table's PATH", c.Command.HelpName)
+	}
+	if err := applyLateFlags(c); err != nil {
+		return nil, err
+	}
+	return storageFlags(c).Open(c.Args().First())
+}
+
+// applyLateFlags applies the flags that follow the first argument, where the flag parser has stopped.
+func applyLateFlags(c *ucli.Context) error {
+	for rest := c.Args().Tail(); len(rest) > 0; rest = rest[1:] {
+		name, value, hasValue := strings.Cut(strings.TrimLeft(rest[0], "-"), "=")
+		_, isSwitch := c.Value(name).(bool)
+		switch {
+		case !strings.HasPrefix(rest[0], "-"):
+			return fmt.Errorf("%s takes one PATH, and %q is a second", c.Command.HelpName, rest[0])
+		case !slices.ContainsFunc(c.Command.Flags, func(f ucli.Flag) bool { return slices.Contains(f.Names(), name) }):
+			return fmt.Errorf("%s has no flag --%s; --help lists them", c.Command.HelpName, name)
+		case hasValue:
+		case isSwitch:
+			value = "true"
+		case len(rest) > 1:
+			value, rest = rest[1], rest[1:]
+		default:
+			return fmt.Errorf("--%s needs a value", name)
+		}
+		if err := c.Set(name, value); err != nil {
+			return fmt.Errorf("invalid value %q for --%s: %w", value, name, err)
+		}
+	}
+	if c.Bool("help") || c.Bool("h") { // the command must not run
+		ucli.HelpPrinter(c.App.Writer, ucli.CommandHelpTemplate, c.Command)
+		return ucli.Exit("", 0)
+	}
+	return nil
+}
+
+func storageFlags(c *ucli.Context) fields.StorageFlags {
+	return fields.StorageFlags{S3Endpoint: c.String("s3-endpoint"), S3PathStyle: c.Bool("s3-path-style"), HadoopConfDir: c.String("hadoop-conf-dir")}
+}
+
+// withStorageFlags adds the flags that storageArgument reads to a command's own.
+func withStorageFlags(own []ucli.Flag) []ucli.Flag {
+	return append(own,
+		&ucli.StringFlag{Name: "s3-endpoint", Usage: "call the S3 store at `URL` instead of AWS"},
+		&ucli.BoolFlag{Name: "s3-path-style", Usage: "put the bucket in the URL's path, not in its host name"},
+		&ucli.StringFlag{Name: "hadoop-conf-dir", Usage: "read core-site.xml and hdfs-site.xml in `DIR` instead of HADOOP_CONF_DIR"},
+	)
+}

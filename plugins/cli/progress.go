@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/timeline"
+)
+
+// progressPeriod is how often progress is shown, so quick work shows none.
+const progressPeriod = 500 * time.Millisecond
+
+// meter is a storage that counts the work on a table's data, which all commands have in common.
+type meter struct {
+	storage.Storage
+	listed, read, written, deleted atomic.Int64
+}
+
+func isData(name string) bool { return !strings.HasPrefix(name, timeline.MetaFolder) }
+
+func (m *meter) List(ctx context.Context, dir string) ([]storage.Entry, error) {
+	if isData(dir) {
+		defer m.listed.Add(1)
+	}
+	return m.Storage.List(ctx, dir)
+}
+
+func (m *meter) Read(ctx context.Context, name string) ([]byte, storage.Version, error) {
+	if path.Ext(name) != ".json" { // the lock is polled
+		defer m.read.Add(1)
+	}
+	return m.Storage.Read(ctx, name)
+}
+
+func (m *meter) Open(ctx context.Context, name string) (storage.File, error) {
+	defer m.read.Add(1)
+	return m.Storage.Open(ctx, name)
+}
+
+func (m *meter) Create(ctx context.Context, name string) (storage.Writer, error) {
+	defer m.written.Add(1)
+	return m.Storage.Create(ctx, name)
+}
+
+func (m *meter) Delete(ctx context.Context, names ...string) error {
+	if len(names) > 0 && isData(names[0]) {
+		defer m.deleted.Add(int64(len(names)))
+	}
+	return m.Storage.Delete(ctx, names...)
+}
+
+func (m *meter) Probe(ctx context.Context) error { return storage.Probe(ctx, m.Storage) }
+
+func (m *meter) line(title string, elapsed time.Duration) string {
+	parts := []string{elapsed.Truncate(time.Second).String()}
+	note := func(n int64, noun, done string) {
+		if n > 0 {
+			parts = append(parts, counted(n, noun)+" "+done)
+		}
+	}
+	note(m.listed.Load(), "folder", "listed")
+	note(m.read.Load(), "file", "read")
+	note(m.written.Load(), "file", "written")
+	note(m.deleted.Load(), "file", "deleted")
+	return title + ": " + strings.Join(parts, ", ")
+}
+
+// show keeps one line of a terminal up to date, and clears it when it is stopped. A width of zero is unknown.
+func (m *meter) show(to io.Writer, width int, title string) (stop func()) {
+	const clearLine = "\r\x1b[K"
+	start, stopped := time.Now(), make(chan struct{})
+	var showing sync.WaitGroup
+	showing.Go(func() {
+		for shown := false; ; shown = true {
+			select {
+			case <-stopped:
+				if shown {
+					_, _ = fmt.Fprint(to, clearLine)
+				}
+				return
+			case <-time.After(progressPeriod):
+				line := m.line(title, time.Since(start))
+				if width > 0 && len(line) >= width { // a line that wraps cannot be cleared
+					line = line[:width-1]
+				}
+				_, _ = fmt.Fprint(to, clearLine, line)
+			}
+		}
+	})
+	return sync.OnceFunc(func() { close(stopped); showing.Wait() })
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	ucli "github.com/urfave/cli/v2"
+	"github.com/valyala/fastjson"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/table"
+)
+
+func readCommand() *ucli.Command {
+	return onTable(&ucli.Command{
+		Name:  "read",
+		Usage: "Print a table's rows as JSON lines, or aligned on a terminal",
+		Flags: []ucli.Flag{
+			&ucli.StringFlag{Name: "as-of", Usage: "read the table as it was at `TIME`, an instant or an RFC 3339 time"},
+			&ucli.StringFlag{Name: "since", Usage: "print only the rows written after `TIME`"},
+			&ucli.BoolFlag{Name: "meta", Usage: "include Hudi's meta columns"},
+		},
+	}, func(ctx context.Context, r tableRun) error {
+		query := table.Query{AsOf: r.String("as-of"), Since: r.String("since"), Meta: r.Bool("meta")}
+		if !r.Bool("json") && isTerminal(os.Stdout) {
+			return printAligned(ctx, os.Stdout, r.store, query, terminalWidth(os.Stdout))
+		}
+		if out, err := os.Stdout.Stat(); err == nil && out.Mode().IsRegular() { // a pipe may end on the terminal
+			defer r.progress("Reading")()
+		}
+		return printLines(ctx, os.Stdout, r.store, query)
+	})
+}
+
+func printLines(ctx context.Context, to io.Writer, store storage.Storage, query table.Query) error {
+	reader, err := table.NewReader(ctx, store, query)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(to)
+	if err := reader.Read(ctx, func(row []byte) error {
+		_, _ = out.Write(row) // the error sticks
+		return out.WriteByte('\n')
+	}); err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+// printAligned takes a width of zero for any.
+func printAligned(ctx context.Context, to io.Writer, store storage.Storage, query table.Query, width int) error {
+	reader, err := table.NewReader(ctx, store, query)
+	if err != nil {
+		return err
+	}
+	var cells []string
+	for _, f := range reader.Schema {
+		cells = append(cells, f.Name)
+	}
+	out := newGrid(to, cells...)
+	out.limit = width
+	var parser fastjson.Parser
+	err = reader.Read(ctx, func(row []byte) error {
+		object, err := parser.ParseBytes(row)
+		if err != nil {
+			return err
+		}
+		cells = cells[:0]
+		object.GetObject().Visit(func(_ []byte, v *fastjson.Value) {
+			if v.Type() == fastjson.TypeString {
+				cells = append(cells, string(v.GetStringBytes()))
+			} else {
+				cells = append(cells, v.String())
+			}
+		})
+		return out.add(cells...)
+	})
+	return errors.Join(err, out.flush())
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	ucli "github.com/urfave/cli/v2"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/catalog"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/fault"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/fields"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/table"
+)
+
+func syncCommand() *ucli.Command {
+	return onTable(&ucli.Command{
+		Name:        "sync",
+		Usage:       "Register a table in a Hive metastore or in Glue, once",
+		Description: "For TLS, SASL or AWS credentials that the environment does not give, use --config.",
+		Flags: []ucli.Flag{
+			&ucli.StringFlag{Name: "metastore", Usage: "register in the Hive metastore at `URI`, such as thrift://localhost:9083; several go between commas"},
+			&ucli.StringFlag{Name: "hive-conf-dir", Usage: "register in the metastore that hive-site.xml in `DIR` names"},
+			&ucli.BoolFlag{Name: "glue", Usage: "register in AWS Glue"},
+			&ucli.StringFlag{Name: "glue-region", Usage: "call Glue in `REGION` instead of AWS_REGION"},
+			&ucli.StringFlag{Name: "glue-endpoint", Usage: "call Glue at `URL` instead of AWS"},
+			&ucli.StringFlag{Name: "database", Usage: "register in the database `NAME`, which Glue needs", DefaultText: "default"},
+			&ucli.StringFlag{Name: "table", Usage: "register as `NAME`", DefaultText: "the table's own"},
+		},
+	}, syncAction)
+}
+
+// registration is a table's place in one catalog.
+type registration struct {
+	Catalog string   `json:"catalog"`
+	Tables  []string `json:"tables"`
+	Changed bool     `json:"changed"`
+}
+
+var catalogKinds = []struct {
+	block, name string
+	open        func(*service.ParsedConfig) (catalog.Target, error)
+}{{hiveSync, "hive", fields.HiveTarget}, {glueSync, "glue", fields.GlueTarget}}
+
+func syncAction(ctx context.Context, r tableRun) error {
+	outputs, err := r.syncSettings()
+	if err != nil {
+		return err
+	}
+	var failures []error // one catalog's outage does not keep the table from another
+	for _, output := range outputs {
+		for _, kind := range catalogKinds {
+			if output.Contains(kind.block) && fields.SyncConfigured(output.Namespace(kind.block)) {
+				target, err := kind.open(output.Namespace(kind.block))
+				if err == nil {
+					err = r.register(ctx, kind.name, target)
+				}
+				if err != nil {
+					err = fmt.Errorf("%s: %w", kind.name, err)
+				}
+				failures = append(failures, err)
+			}
+		}
+	}
+	if len(failures) == 0 {
+		return fmt.Errorf("%s has no %s or %s for the table", r.String("config"), hiveSync, glueSync)
+	}
+	return errors.Join(failures...)
+}
+
+func (r tableRun) register(ctx context.Context, kind string, target catalog.Target) error {
+	defer target.Catalog.Close()
+	done := registration{Catalog: kind}
+	if err := r.work(ctx, "Registering", func() error {
+		names, changed, err := catalog.SyncOnce(ctx, target, r.store)
+		for _, name := range names {
+			done.Tables = append(done.Tables, name.String())
+		}
+		done.Changed = done.Changed || changed
+		return fault.PermanentIf(err, table.ErrNoTable)
+	}); err != nil {
+		return err
+	}
+	outcome := "Registered in %s: %s"
+	if !done.Changed {
+		outcome = "Already in sync in %s: %s"
+	}
+	return report(r, done, fmt.Sprintf(outcome, kind, strings.Join(done.Tables, ", ")))
+}
+
+// syncSettings returns the outputs of --config, or else one that the flags describe.
+func (r tableRun) syncSettings() ([]hudiOutput, error) {
+	if r.IsSet("config") {
+		return r.outputs, r.notWithConfig("metastore", "hive-conf-dir", "glue", "glue-region", "glue-endpoint", "database", "table")
+	}
+	block := func(fieldsByFlag map[string]string) object {
+		settings := object{}
+		fieldsByFlag["database"], fieldsByFlag["table"] = "database", "table"
+		for flag, field := range fieldsByFlag {
+			if value := r.String(flag); value != "" {
+				settings[field] = value
+			}
+		}
+		return settings
+	}
+	settings := object{}
+	if uris := r.String("metastore"); uris != "" || r.String("hive-conf-dir") != "" {
+		hive := block(map[string]string{"hive-conf-dir": "conf_dir"})
+		if settings[hiveSync] = hive; uris != "" {
+			hive["uris"] = []string{uris}
+		}
+	}
+	if r.Bool("glue") || r.IsSet("glue-region") || r.IsSet("glue-endpoint") {
+		if r.String("database") == "" {
+			return nil, errors.New("--glue needs --database")
+		}
+		settings[glueSync] = block(map[string]string{"glue-region": "region", "glue-endpoint": "endpoint"})
+	}
+	if len(settings) == 0 {
+		return nil, errors.New("say where to register: --metastore URI, --hive-conf-dir DIR, --glue or --config FILE")
+	}
+	output, err := parseOutput(settings)
+	return []hudiOutput{output}, err
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"gopkg.in/yaml.v3"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/fields"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
+)
+
+// The blocks of a hudi output that name a catalog.
+const hiveSync, glueSync = "hive_sync", "glue_sync"
+
+// hudiOutput is the fields of a hudi output that the table commands go by.
+type hudiOutput struct{ *service.ParsedConfig }
+
+func parseOutput(settings object) (hudiOutput, error) {
+	text, err := yaml.Marshal(settings)
+	if err != nil {
+		return hudiOutput{}, err
+	}
+	conf, err := service.NewConfigSpec().Fields(fields.StorageFields()...).Fields(
+		fields.RetentionField(), fields.CompressionField(), service.NewStringField("metadata_table").Optional(),
+		service.NewObjectField(hiveSync, fields.HiveSyncFields()...).Optional(),
+		service.NewObjectField(glueSync, fields.GlueSyncFields()...).Optional(),
+	).ParseYAML(string(text), nil)
+	return hudiOutput{conf}, err
+}
+
+func (o hudiOutput) reader() *fields.Reader { return &fields.Reader{Conf: o.ParsedConfig} }
+
+// configuredTable opens a table as a pipeline does, and returns the outputs that write it.
+// The path may be empty if the pipeline has only one.
+func configuredTable(file, path string) (table storage.Storage, outputs []hudiOutput, err error) {
+	config, err := readPipeline(file)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", file, err)
+	}
+	all := findOutputs([]any{config["output"], config["output_resources"]})
+	if len(all) == 0 {
+		return nil, nil, fmt.Errorf("%s has no hudi output", file)
+	}
+	pathOf := func(settings object) string { return fmt.Sprint(settings["path"]) }
+	if path == "" {
+		path = pathOf(all[0])
+		if strings.Contains(path, "${!") || slices.ContainsFunc(all, func(o object) bool { return pathOf(o) != path }) {
+			return nil, nil, fmt.Errorf("%s writes several tables; give the PATH of one", file)
+		}
+	}
+	var failure error // an output for another storage need not be able to open this one
+	for _, settings := range all {
+		output, err := parseOutput(settings)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", file, err)
+		}
+		open, err := fields.Storage(output.ParsedConfig)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", file, err)
+		}
+		if store, err := open(path); err != nil {
+			failure = err
+		} else if covers(open, pathOf(settings), store) {
+			table, outputs = store, append(outputs, output)
+		}
+	}
+	if table == nil {
+		return nil, nil, errors.Join(fmt.Errorf("%s has no hudi output that writes to %s", file, path), failure)
+	}
+	return table, outputs, nil
+}
+
+// findOutputs returns the settings of the hudi outputs at any depth, as under a switch or a fallback.
+func findOutputs(node any) (found []object) {
+	switch node := node.(type) {
+	case []any:
+		for _, child := range node {
+			found = append(found, findOutputs(child)...)
+		}
+	case object:
+		if settings, _ := node["hudi"].(object); settings != nil {
+			return []object{settings}
+		}
+		for _, key := range slices.Sorted(maps.Keys(node)) {
+			found = append(found, findOutputs(node[key])...)
+		}
+	}
+	return found
+}
