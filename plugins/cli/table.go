@@ -22,6 +22,12 @@ func tableCommand() *ucli.Command {
 		Subcommands: []*ucli.Command{
 			showCommand(), historyCommand(), readCommand(), verifyCommand(), compactCommand(), cleanCommand(), syncCommand(),
 		},
+		Action: func(c *ucli.Context) error {
+			if c.Args().Present() {
+				return fmt.Errorf("%s has no command %q; --help lists them", c.Command.HelpName, c.Args().First())
+			}
+			return ucli.ShowSubcommandHelp(c)
+		},
 	}
 }
 
@@ -40,6 +46,9 @@ func onTable(command *ucli.Command, action func(context.Context, tableRun) error
 		&ucli.BoolFlag{Name: "json", Usage: "print JSON, for scripts"},
 		&ucli.StringFlag{Name: "config", Usage: "take the settings, and by default the PATH, from the hudi output of the pipeline in `FILE`"},
 	))
+	command.OnUsageError = func(_ *ucli.Context, err error, _ bool) error { // in place of help, which would go where a script reads
+		return fmt.Errorf("%w; --help lists the flags", err)
+	}
 	command.Action = func(c *ucli.Context) error {
 		run, err := openTable(c)
 		if err == nil {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	ucli "github.com/urfave/cli/v2"
 
@@ -104,7 +105,7 @@ func cleanCommand() *ucli.Command {
 		Usage:       "Delete old file versions, and archive old instants",
 		Description: "A table does not record its pipeline's retention, so say what to keep, with --config or the --keep flags.",
 		Flags: []ucli.Flag{
-			&ucli.DurationFlag{Name: "keep-period", Usage: "keep the versions that were current within `DURATION`, such as 24h", DefaultText: "as retention.period"},
+			&ucli.StringFlag{Name: "keep-period", Usage: "keep the versions that were current within `DURATION`, such as 24h", DefaultText: "as retention.period"},
 			&ucli.IntFlag{Name: "keep-commits", Usage: "keep the newest `N` commits readable, however old", DefaultText: "as retention.commits"},
 			&ucli.BoolFlag{Name: "dry-run", Usage: "list the files that would be deleted, and change nothing"},
 			disableMetadataFlag(),
@@ -140,7 +141,9 @@ func (r tableRun) retention() (keep upkeep.Retention, err error) {
 		keep.Period, keep.Commits = max(keep.Period, its.Period), max(keep.Commits, its.Commits)
 	}
 	if r.IsSet("keep-period") {
-		keep.Period = r.Duration("keep-period")
+		if keep.Period, err = time.ParseDuration(r.String("keep-period")); err != nil {
+			return keep, fmt.Errorf("--keep-period %q is not a duration, such as 90m or 168h", r.String("keep-period"))
+		}
 	}
 	if r.IsSet("keep-commits") {
 		keep.Commits = r.Int("keep-commits")

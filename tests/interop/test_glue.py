@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from harness import layout
-from harness.binary import hudi_output
+from harness.binary import hudi_output, table_command
 from harness.conformance import assert_conforms
 from harness.data import AWKWARD, RIDE_BATCHES, RIDES
 from harness.glue import Glue
@@ -45,6 +45,16 @@ def test_glue_gets_what_a_metastore_gets(glue, hive2, new_table, db):
     assert {values: local_path(at) for values, at in glue.partitions(db, "t").items()} == {
         (city,): table.path / f"city={city}" for city in ("kolkata", "mumbai", "delhi")
     }
+
+
+def test_table_sync(glue, new_table, db):
+    table, fields = new_table(RIDES).write(RIDE_BATCHES[0]), glue.fields(db, "t")
+    keys = fields["credentials"]
+    env = {"AWS_ACCESS_KEY_ID": keys["id"], "AWS_SECRET_ACCESS_KEY": keys["secret"]}
+    flags = ("--glue", "--glue-region", fields["region"], "--glue-endpoint", glue.endpoint)
+    done = table_command("sync", table.path, *flags, "--database", db, "--table", "t", env=env)
+    assert done == [{"catalog": "glue", "tables": [f"{db}.t"], "changed": True}]
+    assert set(glue.partitions(db, "t")) == {("kolkata",), ("mumbai",)}
 
 
 def test_the_processor_keeps_up_and_keeps_the_users_additions(glue, binary, new_table, db):

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness.binary import columns
+from harness.binary import columns, table_command
 from harness.conformance import assert_conforms
 from harness.data import EMPLOYEE, EMPLOYEES, RIDE_BATCHES, RIDES, ride
 from harness.hdfs import Hdfs
@@ -55,6 +55,15 @@ def test_logs_and_their_compaction(binary, hdfs, spark, tmp_path):
     # The third commit was compacted, and the fourth is still in a log.
     files = spark.read_columns(hdfs.direct("/lake/logs"), "fare", query="read_optimized")
     assert sorted(files) == [(2,), (9,)]
+
+    where = (table.uri, "--hadoop-conf-dir", hdfs.conf_dir)
+    assert table_command("compact", *where)[0]["file_groups_compacted"] == 1
+    table_command("clean", *where, "--keep-period", "0s", "--keep-commits", "1")
+    assert table_command("history", *where)[0]["files_cleaned"] == 5
+    [shown] = table_command("show", *where)
+    assert (shown["rows"], shown["log_files"]) == (2, 0)
+    assert table_command("verify", *where)[0]["faults"] == []
+    table.check(spark.read(hdfs.direct("/lake/logs"), RIDES.schema))
 
 
 def test_a_running_pipeline_follows_a_failover(binary, hdfs):

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from harness import hadoop, jsonlines, layout
-from harness.binary import EXECUTABLE, hudi_output
+from harness.binary import EXECUTABLE, config_file, hudi_output, table_command
 from harness.conformance import assert_conforms
 from harness.data import AWKWARD, EVERY_TYPE, RIDE_BATCHES, RIDES, typed_rows
 from harness.hive import DEFAULT_PARTITION, DROP, ONE_MESSAGE, flatten, local_path
@@ -45,6 +45,20 @@ def test_spark_selects_the_demos_rides(hive, tmp_path):
         model.commit(batch)
     # Read as plain Parquet the table would have the old r001 and r003 too.
     hive.check("select * from default.rides", model.rows(), RIDES_IN_HIVE)
+
+
+def test_table_sync_by_flags_and_by_config(hive2, new_table, db, tmp_path):
+    table, name = new_table(RIDES).write(RIDE_BATCHES[0]), f"{db}.subject"
+    flags = (table.path, "--metastore", hive2.metastore.uri, "--database", db)
+    registered = {"catalog": "hive", "tables": [name], "changed": True}
+    assert table_command("sync", *flags) == [registered]
+    assert table_command("sync", *flags) == [registered | {"changed": False}]
+
+    table.write(*RIDE_BATCHES[1:])
+    config = config_file(tmp_path, {"path": str(table.path), "hive_sync": hive2.fields(name)})
+    assert table_command("sync", "--config", config) == [registered]
+    assert set(hive2.partitions(name)) == {("kolkata",), ("mumbai",), ("delhi",)}
+    assert hive2.table(name).parameters["last_commit_time_sync"] == layout.writes(table.path)[-1]
 
 
 def hudis_sync(hive, name: str, table) -> None:

@@ -5,7 +5,7 @@ import pytest
 from hudi import HudiReadOptions, HudiTable
 
 from harness import arrow
-from harness.binary import columns
+from harness.binary import columns, config_file, table_command
 from harness.data import AWKWARD, EMPLOYEE, EMPLOYEES, EVENTS, RIDE_BATCHES, RIDES, Events, ride
 from harness.hive import DROP, ONE_MESSAGE, Hive
 from harness.metastore import Metastore
@@ -39,6 +39,26 @@ def test_hudi_rs_and_we_read_the_rides(binary, minio, tmp_path):
     batches = HudiTable(table.uri, options).read(HudiReadOptions())
     table.check(arrow.rows(pa.Table.from_batches(batches), RIDES.schema, False))
     assert not [key for key in minio.keys("rides/") if ".draft-" in key]
+
+
+def test_the_table_commands(binary, minio, tmp_path):
+    fields = minio.fields() | {"table_type": "merge_on_read"}
+    table = RemoteTable(binary, "s3://lake/commands", RIDES, fields).write(*RIDE_BATCHES)
+    config = ("--config", config_file(tmp_path, table.output))
+    flags, env = (table.uri, "--s3-endpoint", minio.endpoint), minio.environment()
+
+    [before] = table_command("show", *config, "--count")
+    assert before["rows"] == len(table.model.rows())
+    [compacted] = table_command("compact", *flags, env=env)
+    assert compacted["file_groups_compacted"] == before["file_groups_with_logs"] > 0
+    assert table_command("clean", *config)[0]["files_deleted"] == 0
+    table_command("clean", *config, "--keep-period", "0s", "--keep-commits", "1")
+
+    data = [key for key in minio.keys("commands/") if ".parquet" in key or ".log." in key]
+    assert len(data) == before["base_files"]
+    assert [e["action"] for e in table_command("history", *config)[:2]] == ["clean", "commit"]
+    assert table_command("verify", *flags, env=env)[0]["faults"] == []
+    table.check(table.read(*config))
 
 
 def test_awkward_partition_values(binary, minio):

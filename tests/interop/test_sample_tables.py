@@ -8,6 +8,7 @@ import pyarrow as pa
 from hudi import HudiTable
 
 from harness import layout
+from harness.binary import table_command
 from harness.model import DELETED, Schema, assert_same_rows
 
 SAMPLES = Path(__file__).resolve().parents[3] / "shared/spark-tables"
@@ -52,9 +53,31 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("name", names)
 
 
+def unpack(name: str, folder: Path) -> Path:
+    zipfile.ZipFile(SAMPLES / f"{name}.zip").extractall(folder)
+    return next(p.parent for p in folder.glob("*/.hoodie") if p.parent.name != "__MACOSX")
+
+
+def test_a_sample_is_compacted_and_cleaned_without_settings(name, tmp_path):
+    table = unpack(name, tmp_path)
+    schema, rows = read_with_hudi_rs(table)
+    [before] = table_command("show", table, "--count")
+    assert before["rows"] == len(rows)
+    assert ("refusal" in before) == name.endswith("no_metafields")
+    if "refusal" in before:
+        return
+
+    [done] = table_command("compact", table, "--disable-metadata-table")
+    assert done["file_groups_compacted"] == before["file_groups_with_logs"]
+    keep = ("--keep-period", "0s", "--keep-commits", "1")
+    table_command("clean", table, *keep, "--disable-metadata-table")
+    assert len(layout.base_files(table)) == table_command("show", table)[0]["base_files"]
+    assert not layout.log_files(table)
+    assert_same_rows(read_with_hudi_rs(table)[1], rows, schema)
+
+
 def test_a_sample_is_read_and_then_written_or_refused(name, tmp_path, binary, spark_with):
-    zipfile.ZipFile(SAMPLES / f"{name}.zip").extractall(tmp_path)
-    table = next(p.parent for p in tmp_path.glob("*/.hoodie") if p.parent.name != "__MACOSX")
+    table = unpack(name, tmp_path)
     schema, rows = read_with_hudi_rs(table)
     if not rows:
         assert binary.read(table, schema) == []

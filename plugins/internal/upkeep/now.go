@@ -110,9 +110,23 @@ func (k *Keeper) CleanNow(ctx context.Context) (r Report, err error) {
 	if err != nil {
 		return r, err
 	}
-	earliest := k.Retention.earliestRetained(t, time.Now())
-	if r, err = k.tidy(ctx, t); err == nil && k.cleanedTo < earliest {
-		err = fmt.Errorf("another writer is cleaning the table at %s; try again when it has ended, or when its clean is an hour old", k.Store.URI(""))
+	resumed := 0 // the files of the cleans that others began
+	for _, i := range pendingCleans(t) {
+		c, err := t.Cleaning(ctx, i)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return r, err
+		}
+		for _, names := range c.Files {
+			resumed += len(names)
+		}
 	}
-	return r, err
+	earliest := k.Retention.earliestRetained(t, time.Now())
+	if r, err = k.tidy(ctx, t); err != nil {
+		return r, err
+	} else if k.cleanedTo < earliest {
+		return r, fmt.Errorf("another writer is cleaning the table at %s; try again when it has ended, or when its clean is an hour old", k.Store.URI(""))
+	} else if earliest != "" { // otherwise they may have been left to their writers
+		r.Cleaned += resumed
+	}
+	return r, nil
 }

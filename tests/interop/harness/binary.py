@@ -18,6 +18,26 @@ def columns(schema: Schema) -> list[dict]:
     return [{"name": name, "type": kind} for name, kind in schema.items()]
 
 
+def table_command(*arguments: str | Path, env: dict | None = None) -> list[dict]:
+    """Runs a subcommand of `table`, and returns the JSON objects that it prints."""
+    done = subprocess.run(
+        [EXECUTABLE, "table", *arguments, "--json"],
+        env=hadoop.environment() | {"AWS_EC2_METADATA_DISABLED": "true"} | (env or {}),
+        capture_output=True,
+        encoding="utf-8",
+        timeout=PATIENCE_SECONDS,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def config_file(folder: Path, output: dict) -> Path:
+    """Writes a pipeline with a `hudi` output, for `--config`."""
+    file = folder / "pipeline.yaml"
+    file.write_text(json.dumps({"input": {"stdin": {}}, "output": {"hudi": output}}))
+    return file
+
+
 def hudi_output(table: Path, spec: Spec) -> dict:
     """Returns the fields of a `hudi` output. A setting of None leaves its field out."""
     fields = {
