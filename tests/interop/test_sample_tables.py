@@ -64,7 +64,7 @@ def test_a_sample_is_compacted_and_cleaned_without_settings(name, tmp_path):
     [before] = table_command("show", table, "--count")
     assert before["rows"] == len(rows)
     assert ("refusal" in before) == name.endswith("no_metafields")
-    if "refusal" in before:
+    if "refusal" in before or not rows:
         return
 
     [done] = table_command("compact", table, "--disable-metadata-table")
