@@ -108,12 +108,12 @@ func AWSConfig(ctx context.Context, conf *service.ParsedConfig, more ...func(*co
 		loaded.BaseEndpoint = &s.endpoint
 	}
 	if s.role != "" {
-		loaded.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(loaded), s.role,
+		loaded.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(failingOnExpiry(loaded)), s.role,
 			func(o *stscreds.AssumeRoleOptions) {
 				if s.externalID != "" {
 					o.ExternalID = &s.externalID
 				}
 			}))
 	}
-	return loaded, nil
+	return failingOnExpiry(loaded), nil
 }
