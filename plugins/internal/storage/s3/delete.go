@@ -51,9 +51,9 @@ func (s *Storage) deleteKeys(ctx context.Context, keys []types.ObjectIdentifier)
 	return nil
 }
 
-// deleteUnder removes the objects that start with prefix and that doomed accepts.
-func (s *Storage) deleteUnder(ctx context.Context, dir, prefix string, doomed func(storage.Entry) bool) error {
-	return s.pages(ctx, dir, prefix, nil, func(page []storage.Entry) error {
+// deleteUnder removes the objects in a folder that doomed accepts. Without a delimiter, that is at any depth.
+func (s *Storage) deleteUnder(ctx context.Context, dir string, delimiter *string, doomed func(storage.Entry) bool) error {
+	return s.pages(ctx, dir, delimiter, func(page []storage.Entry) error {
 		var keys []types.ObjectIdentifier
 		for _, e := range page {
 			if doomed(e) {
@@ -66,13 +66,15 @@ func (s *Storage) deleteUnder(ctx context.Context, dir, prefix string, doomed fu
 
 // DeleteAll implements storage.Storage.
 func (s *Storage) DeleteAll(ctx context.Context, dir string) error {
-	return s.deleteUnder(ctx, dir, s.prefix(dir), func(storage.Entry) bool { return true })
+	return s.deleteUnder(ctx, dir, nil, func(storage.Entry) bool { return true })
 }
 
 // Expire implements storage.Storage, for multipart uploads and probes.
 func (s *Storage) Expire(ctx context.Context, before time.Time) error {
-	old := func(e storage.Entry) bool { return e.Modified.Before(before) }
-	if err := s.deleteUnder(ctx, probeFolder, s.prefix(probeFolder)+draft.Prefix, old); err != nil {
+	oldProbe := func(e storage.Entry) bool {
+		return !e.Dir && strings.HasPrefix(e.Name, s.prefix(probeFolder)+draft.Prefix) && e.Modified.Before(before)
+	}
+	if err := s.deleteUnder(ctx, probeFolder, new("/"), oldProbe); err != nil {
 		return err
 	}
 	prefix := s.prefix("")

@@ -32,9 +32,11 @@ type fake struct {
 	requests []*http.Request
 }
 
-func newFake(t *testing.T) *fake {
+func newFake(t *testing.T) *fake { return newFakeBucket(t, "lake") }
+
+func newFakeBucket(t *testing.T, bucket string) *fake {
 	backend := s3mem.New()
-	require.NoError(t, backend.CreateBucket("lake"))
+	require.NoError(t, backend.CreateBucket(bucket))
 	f, store := &fake{}, gofakes3.New(backend).Server()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		f.mu.Lock()
@@ -48,8 +50,8 @@ func newFake(t *testing.T) *fake {
 		}
 	}))
 	t.Cleanup(server.Close)
-	f.server = storagetest.S3Server{Endpoint: server.URL, Region: "us-east-1", ID: "id", Secret: "secret", Bucket: "lake"}
-	f.Storage = open(t, Config{AWS: f.server.Config()}, "s3a://lake/db/table")
+	f.server = storagetest.S3Server{Endpoint: server.URL, Region: "us-east-1", ID: "id", Secret: "secret", Bucket: bucket}
+	f.Storage = open(t, Config{AWS: f.server.Config()}, "s3a://"+bucket+"/db/table")
 	return f
 }
 

@@ -14,9 +14,10 @@ import (
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage/draft"
 )
 
-// pages calls visit with each page of the keys that start with prefix. The entries are
+// pages calls visit with each page of the keys in a folder. The entries are
 // named by whole keys, and a folder's ends in the delimiter.
-func (s *Storage) pages(ctx context.Context, dir, prefix string, delimiter *string, visit func([]storage.Entry) error) error {
+func (s *Storage) pages(ctx context.Context, dir string, delimiter *string, visit func([]storage.Entry) error) error {
+	prefix := s.prefix(dir) // a directory bucket takes no prefix but a folder's
 	// XML cannot hold every character that a key can.
 	in := &s3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: &prefix, Delimiter: delimiter, MaxKeys: s.pageSize, EncodingType: types.EncodingTypeUrl}
 	for {
@@ -53,7 +54,7 @@ func (s *Storage) pages(ctx context.Context, dir, prefix string, delimiter *stri
 func (s *Storage) List(ctx context.Context, dir string) ([]storage.Entry, error) {
 	var entries []storage.Entry
 	prefix, seen := s.prefix(dir), map[string]bool{}
-	err := s.pages(ctx, dir, prefix, new("/"), func(page []storage.Entry) error {
+	err := s.pages(ctx, dir, new("/"), func(page []storage.Entry) error {
 		for _, e := range page {
 			key := e.Name
 			e.Name = strings.TrimSuffix(key[len(prefix):], "/")

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -93,6 +94,28 @@ func TestExpireRemovesAnInterruptedProbe(t *testing.T) {
 	require.Len(t, f.keys(t), 1)
 	require.NoError(t, f.Expire(t.Context(), time.Now().Add(time.Hour)))
 	require.Empty(t, f.keys(t))
+}
+
+func TestADirectoryBucketGetsOnlyWhatItTakes(t *testing.T) {
+	f := newFakeBucket(t, "lake--use1-az4--x-s3")
+	f.use(func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+		switch query := r.URL.Query(); {
+		case query.Has("session"):
+			_, _ = io.WriteString(w, `<CreateSessionResult><Credentials><AccessKeyId>id</AccessKeyId><SecretAccessKey>s</SecretAccessKey>
+				<SessionToken>t</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration></Credentials></CreateSessionResult>`)
+		case r.Method == http.MethodPut && r.Header.Get("Content-MD5") != "":
+			refuse(http.StatusNotImplemented, "NotImplemented", "Content-MD5")(w, r, store)
+		case query.Get("prefix") != "" && !strings.HasSuffix(query.Get("prefix"), "/"):
+			refuse(http.StatusBadRequest, "InvalidRequest", "prefix")(w, r, store)
+		default:
+			store.ServeHTTP(w, r)
+		}
+	})
+	require.NoError(t, f.PutNew(t.Context(), probeFolder+"/kept", []byte("x")))
+	require.NoError(t, f.Put(t.Context(), draft.Name(probeFolder+"/probe"), nil))
+	require.NoError(t, stream(t, f.Storage, "large", partSize+1))
+	require.NoError(t, f.Expire(t.Context(), time.Now().Add(time.Hour)))
+	require.Equal(t, []string{"db/table/.hoodie/kept", "db/table/large"}, f.keys(t))
 }
 
 func TestConditionalWritesThatAreSentAgain(t *testing.T) {

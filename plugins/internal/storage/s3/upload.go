@@ -77,7 +77,7 @@ func (u *upload) sendPart() {
 	u.parts = append(u.parts, part)
 	u.sending.Go(func() error {
 		out, err := call(u.ctx, s, u.name, len(data), s.api.UploadPart, &s3.UploadPartInput{
-			Bucket: &s.bucket, Key: key, UploadId: u.id, PartNumber: part.PartNumber, Body: bytes.NewReader(data), ContentMD5: contentMD5(data),
+			Bucket: &s.bucket, Key: key, UploadId: u.id, PartNumber: part.PartNumber, Body: bytes.NewReader(data), ContentMD5: s.contentMD5(data),
 		})
 		if err != nil {
 			u.cancel(err)

@@ -17,14 +17,18 @@ import (
 // store copy or join a file. It adds two minutes.
 const storeWork = 120 * slowestLink
 
-func contentMD5(data []byte) *string {
+// contentMD5 is nil for a directory bucket (S3 Express One Zone), which refuses an upload that has one.
+func (s *Storage) contentMD5(data []byte) *string {
+	if strings.HasSuffix(s.bucket, "--x-s3") || strings.HasSuffix(s.bucket, "--xa-s3") { // the latter is an access point
+		return nil
+	}
 	sum := md5.Sum(data)
 	return new(base64.StdEncoding.EncodeToString(sum[:]))
 }
 
 func (s *Storage) putInput(name string, data []byte) *s3.PutObjectInput {
 	return &s3.PutObjectInput{
-		Bucket: &s.bucket, Key: new(s.key(name)), Body: bytes.NewReader(data), ContentMD5: contentMD5(data),
+		Bucket: &s.bucket, Key: new(s.key(name)), Body: bytes.NewReader(data), ContentMD5: s.contentMD5(data),
 		ServerSideEncryption: s.encryption, SSEKMSKeyId: s.kmsKey,
 	}
 }
