@@ -37,7 +37,8 @@ func classify(err error) error {
 		return fault.Permanentf("check the region: %w", err)
 	case "AccessDenied", "AllAccessDisabled", "AccountProblem", "InvalidAccessKeyId", "NoSuchBucket", "InvalidBucketName",
 		"InvalidArgument", "InvalidRequest", "InvalidObjectState", "KeyTooLongError", "EntityTooLarge", "NotImplemented",
-		"MethodNotAllowed", "ValidationError", "KMS.NotFoundException", "KMS.DisabledException", "kms:KeyNotFound", "XMinioInvalidObjectName":
+		"MethodNotAllowed", "ValidationError", "XMinioInvalidObjectName", "kms:KeyNotFound",
+		"KMS.NotFoundException", "KMS.DisabledException", "KMS.KMSInvalidStateException", "KMS.InvalidKeyUsageException":
 		return fault.Permanent(err)
 	}
 	// The instance's role is the last place where the SDK looks, and it has no type for this.
