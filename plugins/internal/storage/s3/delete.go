@@ -23,20 +23,35 @@ const maxDeletes = 1000
 // Delete implements storage.Storage.
 func (s *Storage) Delete(ctx context.Context, names ...string) error {
 	if len(names) == 1 {
-		_, err := call(ctx, s, names[0], 0, s.api.DeleteObject, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: new(s.key(names[0]))})
-		return err
+		return s.deleteKey(ctx, s.key(names[0]))
 	}
-	keys := make([]types.ObjectIdentifier, len(names))
+	keys := make([]string, len(names))
 	for i, name := range names {
-		keys[i].Key = new(s.key(name))
+		keys[i] = s.key(name)
 	}
 	return s.deleteKeys(ctx, keys)
 }
 
-func (s *Storage) deleteKeys(ctx context.Context, keys []types.ObjectIdentifier) error {
+func (s *Storage) deleteKey(ctx context.Context, key string) error {
+	_, err := call(ctx, s, strings.TrimPrefix(key, s.prefix("")), 0, s.api.DeleteObject, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: &key})
+	return err
+}
+
+// unfitForXML takes in what the SDK replaces in a request's body. The store would report that other key as deleted.
+func unfitForXML(r rune) bool { return r < ' ' || r == 0xFFFE || r == 0xFFFF }
+
+func (s *Storage) deleteKeys(ctx context.Context, keys []string) error {
+	var objects []types.ObjectIdentifier
+	for _, key := range keys {
+		if !strings.ContainsFunc(key, unfitForXML) {
+			objects = append(objects, types.ObjectIdentifier{Key: &key})
+		} else if err := s.deleteKey(ctx, key); err != nil {
+			return err
+		}
+	}
 	// Stores that predate the SDK's checksums insist on Content-MD5 here.
 	withMD5 := s3.WithAPIOptions(smithyhttp.AddContentChecksumMiddleware)
-	for batch := range slices.Chunk(keys, maxDeletes) {
+	for batch := range slices.Chunk(objects, maxDeletes) {
 		in := &s3.DeleteObjectsInput{Bucket: &s.bucket, Delete: &types.Delete{Objects: batch, Quiet: new(true)}}
 		out, err := call(ctx, s, "", 0, s.api.DeleteObjects, in, withMD5)
 		if err != nil {
@@ -54,10 +69,10 @@ func (s *Storage) deleteKeys(ctx context.Context, keys []types.ObjectIdentifier)
 // deleteUnder removes the objects in a folder that doomed accepts. Without a delimiter, that is at any depth.
 func (s *Storage) deleteUnder(ctx context.Context, dir string, delimiter *string, doomed func(storage.Entry) bool) error {
 	return s.pages(ctx, dir, delimiter, func(page []storage.Entry) error {
-		var keys []types.ObjectIdentifier
+		var keys []string
 		for _, e := range page {
 			if doomed(e) {
-				keys = append(keys, types.ObjectIdentifier{Key: &e.Name})
+				keys = append(keys, e.Name)
 			}
 		}
 		return s.deleteKeys(ctx, keys)

@@ -247,6 +247,16 @@ func TestDeletesAreBatchedAndEachKeyCounts(t *testing.T) {
 	require.True(t, fault.IsPermanent(err))
 }
 
+func TestKeysThatXMLCannotHoldAreDeleted(t *testing.T) {
+	f := newFake(t)
+	names := []string{"city=a/f", "city=\x01/f", "city=\uffff/f"}
+	for _, name := range names {
+		require.NoError(t, f.Put(t.Context(), name, nil))
+	}
+	require.NoError(t, f.Delete(t.Context(), names...))
+	require.Empty(t, f.keys(t))
+}
+
 func TestFolderMarkersAreNoFiles(t *testing.T) {
 	f := newFake(t)
 	f.use(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
