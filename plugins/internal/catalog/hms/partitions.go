@@ -85,59 +85,57 @@ func (c *Client) add(ctx context.Context, t *catalog.Table, partitions []catalog
 	return err
 }
 
-// UpdatePartitions implements catalog.Catalog.
-func (c *Client) UpdatePartitions(ctx context.Context, t *catalog.Table, partitions []catalog.Partition) error {
+// withStored calls visit with each batch of partitions, and with what the metastore has of them.
+func (c *Client) withStored(ctx context.Context, t *catalog.Table, partitions []catalog.Partition,
+	visit func(batch []catalog.Partition, stored []*api.Partition) error,
+) error {
 	for batch := range slices.Chunk(partitions, writeBatch) {
 		names, err := partitionNames(t, batch)
 		if err != nil {
 			return err
 		}
-		// Hive replaces the whole partition, so start from what it has.
 		stored, err := c.named(ctx, t, names)
 		if err != nil {
 			return err
 		}
-		changed := make([]*api.Partition, len(batch))
-		for i, p := range batch {
-			at := slices.IndexFunc(stored, func(s *api.Partition) bool { return slices.Equal(s.Values, p.Values) })
-			if at < 0 {
-				return fmt.Errorf("partition %s of %s: %w", names[i], t.Name, catalog.ErrNotFound)
-			}
-			changed[i] = stored[at]
-			changed[i].Sd, changed[i].Parameters = writeStorage(stored[at].Sd, t, p.Location), p.Parameters
-		}
-		if err := c.api().AlterPartitionsWithEnvironmentContext(ctx, t.Database, t.Table, changed, keepStatistics()); err != nil {
-			return classify(err, "altering partitions of", t.Name)
+		if err := visit(batch, stored); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// DropPartitions implements catalog.Catalog.
+// UpdatePartitions implements catalog.Catalog. Hive replaces the whole partition, so it starts from what Hive has.
+func (c *Client) UpdatePartitions(ctx context.Context, t *catalog.Table, partitions []catalog.Partition) error {
+	return c.withStored(ctx, t, partitions, func(batch []catalog.Partition, stored []*api.Partition) error {
+		changed := make([]*api.Partition, len(batch))
+		for i, p := range batch {
+			at := slices.IndexFunc(stored, func(s *api.Partition) bool { return slices.Equal(s.Values, p.Values) })
+			if at < 0 {
+				return fmt.Errorf("partition %s of %s: %w", partitionName(t, p.Values), t.Name, catalog.ErrNotFound)
+			}
+			changed[i] = stored[at]
+			changed[i].Sd, changed[i].Parameters = writeStorage(stored[at].Sd, t, p.Location), p.Parameters
+		}
+		err := c.api().AlterPartitionsWithEnvironmentContext(ctx, t.Database, t.Table, changed, keepStatistics())
+		return classify(err, "altering partitions of", t.Name)
+	})
+}
+
+// DropPartitions implements catalog.Catalog. Go leaves ifExists=true off the wire as the
+// default, and Hive reads its absence as false. So it names only those that exist.
 func (c *Client) DropPartitions(ctx context.Context, t *catalog.Table, partitions []catalog.Partition) error {
-	for batch := range slices.Chunk(partitions, writeBatch) {
-		names, err := partitionNames(t, batch)
-		if err != nil {
-			return err
-		}
-		// Go leaves ifExists=true off the wire as the default, and Hive reads its absence as
-		// false. So name only those that exist.
-		stored, err := c.named(ctx, t, names)
-		if err != nil {
-			return err
-		}
+	return c.withStored(ctx, t, partitions, func(_ []catalog.Partition, stored []*api.Partition) error {
 		if len(stored) == 0 {
-			continue
+			return nil
 		}
 		req := &api.DropPartitionsRequest{DbName: t.Database, TblName: t.Table, Parts: &api.RequestPartsSpec{}, DeleteData: new(false)}
 		for _, p := range stored {
 			req.Parts.Names = append(req.Parts.Names, partitionName(t, p.Values))
 		}
-		if _, err := c.api().DropPartitionsReq(ctx, req); err != nil {
-			return classify(err, "dropping partitions of", t.Name)
-		}
-	}
-	return nil
+		_, err := c.api().DropPartitionsReq(ctx, req)
+		return classify(err, "dropping partitions of", t.Name)
+	})
 }
 
 func partitionNames(t *catalog.Table, partitions []catalog.Partition) ([]string, error) {
