@@ -25,7 +25,7 @@ import (
 // fake is a metastore with every database, and 700 partitions that it hands out 100 at most.
 type fake struct {
 	api.ThriftHiveMetastore
-	// before runs in get_database, and may fail it.
+	// before runs in get_database, and in adding a single partition, and may fail them.
 	before func() error
 	user   atomic.Value
 }
@@ -59,6 +59,13 @@ func (f *fake) GetPartitionsByNames(_ context.Context, _, _ string, names []stri
 		found = append(found, &api.Partition{Values: []string{name}, Sd: &api.StorageDescriptor{SerdeInfo: &api.SerDeInfo{}}})
 	}
 	return found, nil
+}
+
+func (f *fake) AddPartitionsReq(_ context.Context, req *api.AddPartitionsRequest) (*api.AddPartitionsResult_, error) {
+	if len(req.Parts) > 1 {
+		return nil, &api.MetaException{Message: "one of them is bad"}
+	}
+	return &api.AddPartitionsResult_{}, f.before()
 }
 
 func (f *fake) serve(t *testing.T, o wiretest.Options) *wiretest.Server {
@@ -243,6 +250,13 @@ func TestPartitionsStayWithinTheRequestLimit(t *testing.T) {
 	for i, p := range partitions {
 		require.Equal(t, []string{fmt.Sprint(i)}, p.Values)
 	}
+}
+
+func TestAddingPartitionsSinglyEndsWithTheConnection(t *testing.T) {
+	f, called := hanging(t)
+	c := connect(t, hivewire.Options{Timeout: 300 * time.Millisecond}, f.serve(t, wiretest.Options{}))
+	require.ErrorContains(t, c.AddPartitions(t.Context(), &catalog.Table{}, make([]catalog.Partition, 5)), "timeout")
+	require.LessOrEqual(t, len(called), 2, "the first partition, on the open connection and on a new one")
 }
 
 func TestURIs(t *testing.T) {

@@ -1,6 +1,7 @@
 package hms
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,9 +63,12 @@ func (c *Client) AddPartitions(ctx context.Context, t *catalog.Table, partitions
 		err := c.add(ctx, t, batch)
 		if _, answered := errors.AsType[exception](err); answered && len(batch) > 1 {
 			for _, p := range batch {
-				if err = c.add(ctx, t, []catalog.Partition{p}); err != nil && refused == nil {
-					refused = classify(err, fmt.Sprintf("adding the partition %q to", p.Values), t.Name)
+				err := c.add(ctx, t, []catalog.Partition{p})
+				failure := classify(err, fmt.Sprintf("adding the partition %q to", p.Values), t.Name)
+				if _, answered := errors.AsType[exception](err); err != nil && !answered {
+					return failure // each of the rest would wait as long
 				}
+				refused = cmp.Or(refused, failure)
 			}
 		} else if err != nil {
 			return classify(err, fmt.Sprintf("adding partitions from %q on to", batch[0].Values), t.Name)
