@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -257,6 +258,15 @@ func TestAddingPartitionsSinglyEndsWithTheConnection(t *testing.T) {
 	c := connect(t, hivewire.Options{Timeout: 300 * time.Millisecond}, f.serve(t, wiretest.Options{}))
 	require.ErrorContains(t, c.AddPartitions(t.Context(), &catalog.Table{}, make([]catalog.Partition, 5)), "timeout")
 	require.LessOrEqual(t, len(called), 2, "the first partition, on the open connection and on a new one")
+}
+
+func TestOnlyNewCommentsAreCut(t *testing.T) {
+	kept := strings.Repeat("é", 200)
+	stored := &api.Table{Sd: &api.StorageDescriptor{Cols: []*api.FieldSchema{{Name: "old", Comment: kept}}}}
+	table := readTable(stored)
+	table.Columns = append(table.Columns, catalog.Column{Name: "new", Comment: strings.Repeat("€", 300)})
+	writeTable(stored, table)
+	require.Equal(t, []catalog.Column{{Name: "old", Comment: kept}, {Name: "new", Comment: strings.Repeat("€", 85)}}, readTable(stored).Columns)
 }
 
 func TestURIs(t *testing.T) {

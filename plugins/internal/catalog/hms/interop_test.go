@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -67,7 +68,7 @@ func TestInteropAlterKeepsTheRestAndReachesPartitions(t *testing.T) {
 	require.NoError(t, c.api().AlterTable(ctx, table.Database, table.Table, stored))
 
 	require.NoError(t, c.AlterTable(ctx, table.Name, func(t *catalog.Table) error {
-		t.Columns = append(t.Columns, catalog.Column{Name: "fare", Type: "bigint"})
+		t.Columns = append(t.Columns, catalog.Column{Name: "fare", Type: "bigint", Comment: strings.Repeat("too long ", 40)})
 		return nil
 	}))
 
