@@ -59,6 +59,12 @@ func requestError(subject string, err error) error {
 	return fault.Permanentf("glue: %s: %s: AWS rejects the request's signature; check the secret key and the region", subject, code)
 }
 
+// isInvalid reports whether Glue refused a request for what it holds.
+func isInvalid(err error) bool {
+	answer, ok := errors.AsType[smithy.APIError](err)
+	return ok && (answer.ErrorCode() == "ValidationException" || answer.ErrorCode() == "InvalidInputException")
+}
+
 // itemError sorts the error of one partition, which Glue reports in a successful answer.
 func itemError(name catalog.Name, values []string, detail *types.ErrorDetail) error {
 	if detail == nil {

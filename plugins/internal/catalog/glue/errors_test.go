@@ -53,6 +53,27 @@ func TestABadPartitionKeepsOutNoOther(t *testing.T) {
 	f.locked(func() { require.Len(t, f.stored.partitions, 248) })
 }
 
+func TestAPartitionThatSpoilsItsRequestKeepsOutNoOther(t *testing.T) {
+	f := newFixture(t, 0)
+	f.failRequests(func(r request) string {
+		for _, p := range r.PartitionInputList {
+			if p.Values[0] == "20" || p.Values[0] == "120" {
+				return "ValidationException"
+			}
+		}
+		return ""
+	})
+	err := f.AddPartitions(t.Context(), f.rides, partitions(250))
+	require.True(t, fault.IsPermanent(err))
+	require.ErrorContains(t, err, "(2 of 250 partitions failed)")
+	f.locked(func() { require.Len(t, f.stored.partitions, 248) })
+
+	sent := 0
+	f.failRequests(func(request) string { sent++; return "InvalidInputException" })
+	require.ErrorContains(t, f.AddPartitions(t.Context(), f.rides, partitions(1000)), "InvalidInputException")
+	f.locked(func() { require.Less(t, sent, 3*maxRefusals, "a fault in all of them ends the search") })
+}
+
 func TestUpdatingAMissingPartitionFails(t *testing.T) {
 	f := newFixture(t, 1)
 	require.ErrorIs(t, f.UpdatePartitions(t.Context(), f.rides, partitions(2)), catalog.ErrNotFound)

@@ -133,25 +133,38 @@ func writePartitions(t *catalog.Table, partitions []catalog.Partition) ([]types.
 	return inputs, nil
 }
 
+// maxRefusals bounds the search for the partitions that make Glue refuse a request, as the fault may be in all of them.
+const maxRefusals = 32
+
 // inBatches stops at a request that fails, but goes on past a partition that does, so
-// that one bad partition does not keep out the rest. Of the partitions' errors, other
-// than harmless, it returns the first permanent one, or else the first.
+// that one bad partition does not keep out the rest. Glue checks lengths and patterns for
+// a request as a whole, so one that it finds invalid is sent again in halves. Of the partitions'
+// errors, other than harmless, it returns the first permanent one, or else the first.
 func inBatches[T any](name catalog.Name, items []T, size int, harmless error, send func([]T) ([]types.PartitionError, error)) error {
 	var worst error
-	count := 0
-	for batch := range slices.Chunk(items, size) {
+	count, refusals := 0, 0
+	note := func(err error) {
+		if count++; worst == nil || (fault.IsPermanent(err) && !fault.IsPermanent(worst)) {
+			worst = err
+		}
+	}
+	for batches := slices.Collect(slices.Chunk(items, size)); len(batches) > 0; {
+		batch := batches[0]
+		batches = batches[1:]
 		failed, err := send(batch)
-		if err != nil {
+		switch {
+		case err == nil:
+		case !isInvalid(err) || refusals == maxRefusals:
 			return err
+		case len(batch) > 1:
+			batches = slices.Insert(batches, 0, batch[:len(batch)/2], batch[len(batch)/2:])
+		default:
+			refusals++
+			note(err)
 		}
 		for _, f := range failed {
-			err := ignore(itemError(name, f.PartitionValues, f.ErrorDetail), harmless)
-			if err == nil {
-				continue
-			}
-			count++
-			if worst == nil || (fault.IsPermanent(err) && !fault.IsPermanent(worst)) {
-				worst = err
+			if err := ignore(itemError(name, f.PartitionValues, f.ErrorDetail), harmless); err != nil {
+				note(err)
 			}
 		}
 	}
