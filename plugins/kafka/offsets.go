@@ -13,7 +13,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-const commitRetryPause = 200 * time.Millisecond
+const (
+	commitRetryPause = 200 * time.Millisecond
+	// renewalPeriod is well within a broker's offsets.retention.minutes, which is a week by default.
+	renewalPeriod = 10 * time.Minute
+)
 
 // startOffsets says where reading begins, by topic and partition.
 type startOffsets = map[string]map[int32]kgo.Offset
@@ -47,6 +51,8 @@ func (r *reader) claimExplicitPartitions(ctx context.Context) (startOffsets, err
 			starts[topic][p] = r.settings.freshStart()
 			if o, ok := stored.Lookup(topic, p); ok && o.At >= 0 {
 				starts[topic][p] = kgo.NewOffset().At(o.At).WithEpoch(o.LeaderEpoch)
+				// It is committed again at once, since it may be about to expire.
+				r.update(func() { r.claim(topicPartition{topic, p}).acked = kgo.EpochOffset{Epoch: o.LeaderEpoch, Offset: o.At} })
 			} else if at, ok := r.settings.topics.offsets[topicPartition{topic, p}]; ok {
 				starts[topic][p] = kgo.NewOffset().At(at)
 			}
@@ -102,6 +108,18 @@ func (r *reader) commitLoop(ctx context.Context) {
 			pause = max(min(pause, time.Second), commitRetryPause)
 		}
 		_ = sleep(ctx, pause) // await sees the end of ctx
+	}
+}
+
+// renewOffsets has the offsets of named partitions committed again. Kafka keeps a group's offsets while it has
+// members. Without any, each expires some time after its last commit, and a restart would take an idle partition for new.
+func (r *reader) renewOffsets(ctx context.Context, period time.Duration) {
+	for !r.settings.joinsGroup() && sleep(ctx, period) == nil {
+		r.update(func() {
+			for _, c := range r.claims {
+				c.committed = noOffset
+			}
+		})
 	}
 }
 

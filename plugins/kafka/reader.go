@@ -143,6 +143,7 @@ func (r *reader) connect(ctx context.Context) error {
 	r.client, r.abortClient, r.stopLoops = client, abort, stopLoops
 	r.loops.Go(func() { r.pollLoop(loopCtx) })
 	r.loops.Go(func() { r.commitLoop(loopCtx) })
+	r.loops.Go(func() { r.renewOffsets(loopCtx, renewalPeriod) })
 	r.loops.Go(func() { r.awaitTopics(loopCtx) })
 	r.loops.Go(func() { r.watchCluster(loopCtx) })
 	r.loops.Go(func() { r.watchLag(loopCtx) })

@@ -1,0 +1,29 @@
+package kafka
+
+import (
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+func TestTheOffsetOfAnIdleNamedPartitionIsRenewed(t *testing.T) {
+	t.Parallel()
+	b := newBroker(t, 2)
+	b.produce(0, "a", "b")
+	b.storeOffset(2, -1)
+	var commits atomic.Int32
+	b.ControlKey(kmsg.OffsetCommit.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		commits.Add(1)
+		return nil, nil, false
+	})
+
+	in := b.input("topics: ['t:0-1']\nconsumer_group: g\ncommit_period: 10ms")
+	eventually(t, "the start renews it", func() bool { return commits.Load() == 1 })
+	go in.renewOffsets(t.Context(), 20*time.Millisecond)
+	eventually(t, "each period renews it", func() bool { return commits.Load() >= 3 })
+	require.EqualValues(t, 2, b.committed(0))
+	require.EqualValues(t, noOffset, b.committed(1))
+}
