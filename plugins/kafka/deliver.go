@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -48,7 +50,7 @@ func (w *writer) deliver(ctx context.Context, client *kgo.Client, sends []*send)
 		defer cancel()
 	}
 	for failures := 1; len(sends) > 0; failures++ {
-		w.produce(ctx, client, sends)
+		w.produceApart(ctx, client, sends)
 		if sends = toRepeat(sends); len(sends) == 0 || retry.maxRetries > 0 && failures > retry.maxRetries {
 			return
 		}
@@ -59,6 +61,26 @@ func (w *writer) deliver(ctx context.Context, client *kgo.Client, sends []*send)
 		}
 		w.forgetUnknownTopics(client, sends)
 	}
+}
+
+// produceApart keeps a bad record from costing others. A broker refuses a whole record batch, and franz-go
+// then fails all that it holds for the partition. So those are sent again in halves, until the bad ones are alone.
+func (w *writer) produceApart(ctx context.Context, client *kgo.Client, sends []*send) {
+	w.produce(ctx, client, sends)
+	if suspects := withFollowers(sends, isBatchRefusal); len(sends) > 1 {
+		for half := range slices.Chunk(suspects, max((len(suspects)+1)/2, 1)) {
+			w.produceApart(ctx, client, half)
+		}
+	}
+}
+
+// isBatchRefusal reports whether a broker refused the batch that a record was in or behind.
+func isBatchRefusal(err error) bool {
+	if errors.Is(err, kerr.MessageTooLarge) {
+		// franz-go says the same of one record over our own limit, but then has compressed nothing.
+		return strings.Contains(err.Error(), " compressed_bytes=")
+	}
+	return errors.Is(err, kerr.RecordListTooLarge) || errors.Is(err, kerr.InvalidRecord) || errors.Is(err, kerr.InvalidTimestamp)
 }
 
 func (w *writer) produce(ctx context.Context, client *kgo.Client, sends []*send) {
@@ -88,15 +110,18 @@ func (w *writer) produce(ctx context.Context, client *kgo.Client, sends []*send)
 	answers.Wait()
 }
 
-// toRepeat returns the sends that failed in passing. It adds any that got into
+// toRepeat returns the sends that failed in passing, with their followers.
+func toRepeat(sends []*send) []*send { return withFollowers(sends, isPassing) }
+
+// withFollowers returns the sends whose error matches. It adds any that got into
 // the same partition after one of those, so that the last copies are in order.
-func toRepeat(sends []*send) []*send {
+func withFollowers(sends []*send, matches func(error) bool) []*send {
 	var again []*send
 	failed := map[topicPartition]bool{}
 	for _, s := range sends {
 		p := topicPartition{s.record.Topic, s.record.Partition}
 		switch {
-		case isPassing(s.err):
+		case matches(s.err):
 			failed[p] = true
 			again = append(again, s)
 		case s.err == nil && (failed[p] || failed[topicPartition{p.topic, noPartition}]):
