@@ -5,12 +5,7 @@ package crash
 import (
 	"bytes"
 	"flag"
-	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -19,10 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	// So that Go's test cache knows that these tests depend on the plugins.
-	_ "github.com/hudiconnect/hudi-connect/plugins/cli"
-	_ "github.com/hudiconnect/hudi-connect/plugins/hudi"
-	_ "github.com/hudiconnect/hudi-connect/plugins/kafka"
+	"github.com/hudiconnect/hudi-connect/tests/internal/program"
 )
 
 // patience only keeps a hung test from hanging the run.
@@ -36,20 +28,9 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		fmt.Println("skipped: -race does not instrument the binary under test")
-		return
+	if !program.SkipsRace() {
+		program.Main(m, &binary)
 	}
-	dir, err := os.MkdirTemp("", "hudi-connect-crash")
-	if err != nil {
-		panic(err)
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	binary = filepath.Join(dir, "hudi-connect")
-	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/hudi-connect").CombinedOutput(); err != nil {
-		panic(string(out))
-	}
-	m.Run()
 }
 
 // process is a child that ends with the test, and its output so far.
@@ -62,8 +43,9 @@ type process struct {
 	out bytes.Buffer
 }
 
-func start(t *testing.T, env []string, program string, args ...string) *process {
-	p := &process{t: t, cmd: exec.Command(program, args...), ended: make(chan struct{})}
+func start(t *testing.T, env []string, path string, args ...string) *process {
+	program.Sources(t)
+	p := &process{t: t, cmd: exec.Command(path, args...), ended: make(chan struct{})}
 	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = env, p, p
 	require.NoError(t, p.cmd.Start())
 	go func() { _ = p.cmd.Wait(); close(p.ended) }()

@@ -20,14 +20,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	// So that Go's test cache knows that these tests depend on the plugins.
-	_ "github.com/hudiconnect/hudi-connect/plugins/cli"
-	_ "github.com/hudiconnect/hudi-connect/plugins/confluent"
-	_ "github.com/hudiconnect/hudi-connect/plugins/debezium"
-	_ "github.com/hudiconnect/hudi-connect/plugins/hive"
-	_ "github.com/hudiconnect/hudi-connect/plugins/hudi"
-	_ "github.com/hudiconnect/hudi-connect/plugins/kafka"
-	_ "github.com/hudiconnect/hudi-connect/plugins/prometheus"
+	"github.com/hudiconnect/hudi-connect/tests/internal/program"
 )
 
 // patience only keeps a hung test from hanging the run.
@@ -35,18 +28,7 @@ const patience = 3 * time.Minute
 
 var binary string
 
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "hudi-connect-e2e")
-	if err != nil {
-		panic(err)
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	binary = filepath.Join(dir, "hudi-connect")
-	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/hudi-connect").CombinedOutput(); err != nil {
-		panic(string(out))
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { program.Main(m, &binary) }
 
 // process is a run of the binary, with its output so far.
 type process struct {
@@ -69,6 +51,7 @@ func (p *process) output() string {
 }
 
 func start(t *testing.T, env []string, args ...string) *process {
+	program.Sources(t)
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	p := &process{t: t, cmd: exec.CommandContext(ctx, binary, args...)}
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = t.TempDir(), append(os.Environ(), env...), p, p
