@@ -57,6 +57,27 @@ def test_table_sync(glue, new_table, db):
     assert set(glue.partitions(db, "t")) == {("kolkata",), ("mumbai",)}
 
 
+def test_a_merge_on_read_table_gets_ro_and_rt_tables(glue, new_table, db):
+    settings = {"glue_sync": glue.fields(db, "t"), "table_type": "merge_on_read", "schema": None}
+    table = new_table(replace(RIDES, settings=settings)).write(RIDE_BATCHES[0])
+    table.write([RIDE_BATCHES[1][0] | {"tip": 1}])
+
+    realtime = "realtime.HoodieParquetRealtimeInputFormat"
+    for name, reader, optimized in (
+        ("t_ro", "HoodieParquetInputFormat", "true"),
+        ("t_rt", realtime, "false"),
+        ("t", realtime, "false"),
+    ):
+        storage = glue.table(db, name)["StorageDescriptor"]
+        assert local_path(storage["Location"]) == table.path
+        assert storage["InputFormat"] == f"org.apache.hudi.hadoop.{reader}"
+        assert storage["SerdeInfo"]["Parameters"]["hoodie.query.as.ro.table"] == optimized
+        assert storage["Columns"][-1]["Name"] == "tip"
+        assert {values: local_path(at) for values, at in glue.partitions(db, name).items()} == {
+            (city,): table.path / f"city={city}" for city in ("kolkata", "mumbai", "delhi")
+        }
+
+
 def test_the_processor_keeps_up_and_keeps_the_users_additions(glue, binary, new_table, db):
     table = new_table(replace(RIDES, settings={"schema": None})).write(RIDE_BATCHES[0])
     processor = {"glue_sync": glue.fields(db, "t") | {"path": str(table.path)}}
