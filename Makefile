@@ -10,6 +10,11 @@ BENCH_ARGS ?=
 # For make crash.
 KILLS ?= 1000
 SEED ?= 1
+# For make dist, as in: make dist VERSION=v1.0.0 PLATFORMS=linux/arm64
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST ?= bin/dist
+DIST_FLAGS ?= -trimpath
 
 GOLANGCI_LINT_VERSION := v2.15.0
 # A linter built with an older Go cannot read a newer standard library.
@@ -22,10 +27,23 @@ MINIO_DIR = $(abspath $(HUDI_CONNECT_CACHE))/minio-$(MINIO_VERSION)
 HUDI_CONNECT_MINIO ?= $(MINIO_DIR)/bin/minio
 export HUDI_CONNECT_MINIO
 
-.PHONY: build minio test race crash lint lint-go lint-python interop bench bench-replicas
+.PHONY: build dist minio test race crash lint lint-go lint-python interop bench bench-replicas
 
 build:
 	CGO_ENABLED=0 go build -o bin/hudi-connect ./cmd/hudi-connect
+
+dist:
+	@set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/}; name="hudi-connect_$(VERSION)_$${os}_$$arch"; stage="$(DIST)/$$name"; \
+		rm -rf "$$stage"; mkdir -p "$$stage"; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build $(DIST_FLAGS) -o "$$stage/hudi-connect" \
+			-ldflags "-s -w -X main.version=$(VERSION) -X main.dateBuilt=$$(date -u +%F)" ./cmd/hudi-connect; \
+		cp -R README.md CHANGELOG.md LICENSE docs config resources "$$stage"; \
+		rm -f "$$stage"/config/*.go "$$stage"/resources/*.go; \
+		tar -czf "$$stage.tar.gz" -C "$(DIST)" "$$name"; rm -r "$$stage"; \
+		echo "$$stage.tar.gz"; \
+	done
+	@cd "$(DIST)" && $$(command -v sha256sum || echo shasum -a 256) "hudi-connect_$(VERSION)"_*.tar.gz >"hudi-connect_$(VERSION)_checksums.txt"
 
 test: minio
 	go test ./...
@@ -41,6 +59,7 @@ lint: lint-go lint-python
 lint-go: $(GOLANGCI_LINT_DIR)/.installed
 	$(GOLANGCI_LINT_DIR)/golangci-lint run --build-tags interop ./...
 	go vet -tags interop ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet $(DIST_FLAGS) ./cmd/...
 
 lint-python:
 	ruff="$$($(INSTALL_PEER) ruff.txt)/bin/ruff" && "$$ruff" check . && "$$ruff" format --check .

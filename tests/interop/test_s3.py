@@ -1,7 +1,11 @@
 """Tables on a real MinIO, alone and with a real metastore."""
 
+import json
+from pathlib import Path
+
 import pyarrow as pa
 import pytest
+import yaml
 from hudi import HudiReadOptions, HudiTable
 
 from harness import arrow
@@ -114,3 +118,30 @@ def test_spark_selects_a_plain_table_by_name(binary, minio, s3_hive, db):
     s3_hive.check(f"select * from {name}", EMPLOYEES, EMPLOYEE)
     rows = binary.messages({"hive_table": s3_hive.fields(name) | minio.fields()}, EMPLOYEE)
     assert_same_rows(rows, EMPLOYEES, EMPLOYEE)
+
+
+def test_the_compose_files_pipeline_runs_the_rides(binary, broker, minio, s3_hive):
+    resources = Path(__file__).resolve().parents[2] / "resources"
+    compose = yaml.safe_load((resources / "compose.yaml").read_text())
+    pipeline = yaml.safe_load(compose["configs"]["pipeline"]["content"].replace("$$", "$"))
+    pipeline["input"]["kafka"] |= {"topics": ["compose"], "consumer_group": "compose"}
+    addresses = {
+        "KAFKA_BROKER": broker.address,
+        "S3_ENDPOINT": minio.endpoint,
+        "METASTORE_URI": s3_hive.metastore.uri,
+    }
+    assert addresses.keys() < compose["services"]["hudi-connect"]["environment"].keys()
+
+    lines = [line for line in (resources / "rides.jsonl").read_text().splitlines() if line]
+    broker.create_topic("compose", 3)
+    producer = broker.producer()
+    for line in lines:
+        producer.produce("compose", line)
+    producer.flush()
+    env = minio.environment() | addresses
+    with binary.start(pipeline["input"], pipeline["output"], env) as run:
+        run.wait_until(lambda: "Registered" in run.log(), "the registration")
+        run.wait_until(lambda: sum(broker.committed("compose", "compose").values()) == 5, "acks")
+        run.wait_until(lambda: len(s3_hive.partitions("default.rides")) == 3, "the partitions")
+        query = f"select {', '.join(RIDES.schema)} from default.rides"
+        s3_hive.check(query, [json.loads(line) for line in lines[1:]], RIDES.schema)
