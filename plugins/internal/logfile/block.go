@@ -88,16 +88,23 @@ func DecodeAvro[T any](b Block, visit func(T) error) error {
 	if err != nil {
 		return err
 	}
+	return b.EachRecord(func(encoded []byte) error {
+		var v T
+		if _, err := schema.Decode(encoded, &v, avro.SkipUnknown()); err != nil {
+			return err
+		}
+		return visit(v)
+	})
+}
+
+// EachRecord passes each record of an AvroData block to visit, undecoded.
+func (b Block) EachRecord(visit func([]byte) error) error {
 	c := cursor{data: b.Content}
 	c.uint32() // the version
 	for n := c.uint32(); n > 0; n-- {
-		var v T
 		if encoded := c.sized(); c.short {
 			return io.ErrUnexpectedEOF
-		} else if _, err := schema.Decode(encoded, &v, avro.SkipUnknown()); err != nil {
-			return err
-		}
-		if err := visit(v); err != nil {
+		} else if err := visit(encoded); err != nil {
 			return err
 		}
 	}

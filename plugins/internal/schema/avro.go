@@ -44,6 +44,12 @@ func (s Schema) Avro(table string) string {
 	return string(Type{Kind: Struct, Fields: s}.avro("hoodie."+table, table+"_record"))
 }
 
+// Spells reports whether text is what Avro returns, for a table of any name.
+func (s Schema) Spells(text string) bool {
+	var root avroNode
+	return json.Unmarshal([]byte(text), &root) == nil && s.Avro(strings.TrimSuffix(root.Name, "_record")) == text
+}
+
 // avro names a record after the field that holds it, within the full name of its parent.
 func (f Field) avro(namespace, name string) json.RawMessage {
 	if f.Required {

@@ -134,7 +134,12 @@ func (b *block) fromAvro(uri string, raw logfile.Block) error {
 		return err
 	}
 	s := record.NewShredder(written)
-	if err := logfile.DecodeAvro(raw, func(row map[string]any) error { b.rows++; return s.Add(row) }); err != nil {
+	if written.Spells(raw.Headers[logfile.Schema]) {
+		err = raw.EachRecord(func(encoded []byte) error { b.rows++; return s.AddEncoded(encoded) })
+	} else {
+		err = logfile.DecodeAvro(raw, func(row map[string]any) error { b.rows++; return s.Add(row) })
+	}
+	if err != nil {
 		return err
 	}
 	rows := b.rows

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/logfile"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/schema"
 )
 
 func TestALogIsAvroIfAStringOrdersItsRows(t *testing.T) {
@@ -20,6 +21,9 @@ func TestALogIsAvroIfAStringOrdersItsRows(t *testing.T) {
 		blocks, _ := logfile.Parse(data)
 		require.Len(t, blocks, 1)
 		require.Equal(t, want, blocks[0].Type)
+		written, err := schema.FromAvro(blocks[0].Headers[logfile.Schema])
+		require.NoError(t, err)
+		require.True(t, written.Spells(blocks[0].Headers[logfile.Schema]), "or it is read the slow way")
 		require.Equal(t, []string{version(2)}, rows(t, s))
 	}
 }
