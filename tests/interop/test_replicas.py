@@ -76,7 +76,9 @@ def upset(replicas: Replicas, feed: Feed, shared: bool) -> None:
     replicas.join()
 
     frozen = replicas.live[0]
-    instant = replicas.freeze_in_commit(frozen, shared)
+    with feed.without_deletes():
+        replicas.wait_for_commits(frozen, 3)
+        instant = replicas.freeze_in_commit(frozen, shared)
     replicas.wait_for_rollback(instant)
     # The others can only pass this mark once the group has expelled it.
     replicas.live[-1].wait_until(feed.mark(), "the frozen replica's partitions", poll=0.5)
@@ -85,7 +87,8 @@ def upset(replicas: Replicas, feed: Feed, shared: bool) -> None:
     assert f"Committed {instant}" not in frozen.log()
 
     doomed = replicas.live[1]
-    instant = replicas.freeze_in_commit(doomed, shared)
+    with feed.without_deletes():
+        instant = replicas.freeze_in_commit(doomed, shared)
     replicas.kill(doomed)
     replicas.join()
     replicas.wait_for_rollback(instant)
@@ -114,11 +117,13 @@ def play(binary, broker, store: Store, name: str, folder: Path) -> Outcome:
 
 
 @pytest.fixture(scope="module")
-def outcome(binary, broker, start_peer, tmp_path_factory):
+def outcome(request, binary, broker, start_peer, tmp_path_factory):
     """A function from a scenario to its outcome. They run side by side, since they mostly wait."""
     store, folder = start_peer(Store), tmp_path_factory.mktemp("replicas")
+    tests = " ".join(item.name for item in request.session.items if item.path == request.path)
+    chosen = [name for name in SCENARIOS if name in tests]
     with ThreadPoolExecutor(len(SCENARIOS)) as pool:
-        runs = {name: pool.submit(play, binary, broker, store, name, folder) for name in SCENARIOS}
+        runs = {name: pool.submit(play, binary, broker, store, name, folder) for name in chosen}
         yield lambda name: runs[name].result()
 
 

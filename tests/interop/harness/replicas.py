@@ -8,6 +8,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -17,7 +18,7 @@ from harness import arrow, hadoop, jsonlines
 from harness.binary import EXECUTABLE, Binary, hudi_output
 from harness.kafka import Broker
 from harness.minio import BUCKET, Minio
-from harness.model import Row, Spec
+from harness.model import DELETED, Row, Spec
 from harness.process import PATIENCE_SECONDS, Process
 
 PARTITIONS = 6
@@ -31,6 +32,7 @@ class Feed:
     def __init__(self, broker: Broker, topic: str, events: Iterator[Event]):
         broker.create_topic(topic, PARTITIONS)
         self.rows: list[Row] = []
+        self._deleting = True
         self._ends = Counter(dict.fromkeys(range(PARTITIONS), 0))
         self._broker, self._topic, self._closed = broker, topic, threading.Event()
         self._thread = threading.Thread(target=self._produce, args=(events,))
@@ -39,6 +41,13 @@ class Feed:
     def close(self) -> None:
         self._closed.set()
         self._thread.join()
+
+    @contextmanager
+    def without_deletes(self) -> Iterator[None]:
+        """On a slow machine each batch would have a delete, and so take its turn."""
+        self._deleting = False
+        yield
+        self._deleting = True
 
     def mark(self) -> Callable[[], bool]:
         """Returns a test of whether the group has committed all that was produced until now."""
@@ -49,6 +58,8 @@ class Feed:
         producer, chance = self._broker.producer(), random.Random(1)
         while not self._closed.wait(0.02):
             row, partition = next(events)
+            if DELETED in row and not self._deleting:
+                continue
             partition = chance.randrange(PARTITIONS) if partition is None else partition
             producer.produce(self._topic, jsonlines.encode(row), partition=partition)
             self.rows.append(row)
