@@ -62,7 +62,7 @@ type processor struct {
 
 func newProcessor(conf *service.ParsedConfig, res *service.Resources) (*processor, error) {
 	r := &fields.Reader{Conf: conf}
-	address, tlsConfig := r.String(fieldURL), fields.Read(r, (*service.ParsedConfig).FieldTLS, fieldTLS)
+	address, tlsConfig := r.String(fieldURL), fields.Read(r, fields.TLS, fieldTLS)
 	var username, password string
 	if fields.Read(r, (*service.ParsedConfig).FieldBool, fieldBasicAuth, fieldEnabled) {
 		username, password = r.String(fieldBasicAuth, fieldUsername), r.String(fieldBasicAuth, fieldPassword)

@@ -81,7 +81,7 @@ func (f *fields) client(brokers string) connectionSettings {
 		f.check(errors.New("an address takes no user or password: set them in sasl"), brokers)
 	}
 	tlsConfig, enabled, err := f.FieldTLSToggled(fieldTLS)
-	f.check(err, fieldTLS)
+	f.check(shared.WithoutPEM(err), fieldTLS)
 	if enabled {
 		settings.tls = tlsConfig
 	}

@@ -55,6 +55,8 @@ func (f fieldSpec) planted(parent string) (yaml string) {
 		return ""
 	case secretName.MatchString(f.Name):
 		yaml = marker
+	case f.Name == "key_file":
+		yaml = `"-----BEGIN ` + marker + `"`
 	case addressName.MatchString(f.Name):
 		yaml = `"s3a://u:a/` + marker + `@localhost"`
 	default:
@@ -112,24 +114,28 @@ func TestARefusedSettingIsNotQuoted(t *testing.T) {
 		require.NoError(t, os.WriteFile(dir+"/hive-site.xml", []byte("<configuration>"+xml+"</configuration>"), 0o600))
 		return "output: { hudi: { path: t, hive_sync: { conf_dir: " + dir + " } } }"
 	}
+	const pasted = "tls: { enabled: true, client_certs: [ { cert_file: /dev/null, key_file: '-----BEGIN SECRET' } ] }"
+	const broken = "tls: { enabled: true, client_certs: [ { cert: x, key: SECRET, password: SECRET } ] }"
 	const uris = "hive.metastore.uris=thrift://HOST"
 	for config, want := range map[string]string{
-		"output: { hudi: { path: 's3a://u:a/SECRET@lake/t' } }":                                                                                                   "takes no user",
-		"output: { hudi: { path: 's3a://u:SECRET@${! @bucket }' } }":                                                                                              "takes no user",
-		"input: { hudi: { path: 'hdfs://u:a/SECRET@HOST/t' } }":                                                                                                   "takes no user",
-		"input: { hudi: { path: 'file://u:SECRET@HOST/t' } }":                                                                                                     "takes no user",
-		"input: { hudi: { path: 's3://lake/t?X-Amz-Signature=SECRET', s3: { endpoint: 'http://HOST' } } }":                                                        "takes no user",
-		"output: { hudi: { path: 's3://lake/t', s3: { endpoint: 'http://HOST?sig=SECRET' } } }":                                                                   "endpoint must",
-		"output: { hudi: { path: t, hive_sync: { uris: [ 'jdbc:hive2://HOST/;password=SECRET' ] } } }":                                                            "takes no user",
-		"output: { hudi: { path: t, hive_sync: { uris: [ 'HOST' ], warehouse_dir: 's3a://u:SECRET@lake' } } }":                                                    "takes no user",
-		"input: { hive_query: { address: 'HOST', query: q, http_path: 'cliservice;password=SECRET' } }":                                                           "http_path",
-		"input: { kafka: { addresses: [ 'u:SECRET@HOST' ], topics: [ t ], consumer_group: g } }":                                                                  "takes no user",
-		"pipeline: { processors: [ { schema_registry_decode: { url: 'http://HOST/SECRET@HOST' } } ] }":                                                            "url must",
-		"metrics: { prometheus: { push_url: 'http://HOST?token=SECRET' } }":                                                                                       "push_url must",
-		"input: { hive_query: { address: 'HOST', query: q, tls: { enabled: true, root_cas: x, client_certs: [ { cert: x, key: SECRET, password: SECRET } ] } } }": "private key",
-		site("javax.jdo.option.ConnectionPassword=a&SECRET"):                                                                                                      "invalid character entity",
-		site("javax.jdo.option.ConnectionPassword=a<bSECRET>"):                                                                                                    "malformed XML",
-		site(uris, "fs.defaultFS=s3a://u:SECRET@lake", "hive.metastore.warehouse.dir=/w"):                                                                         "takes no user",
+		"output: { hudi: { path: 's3a://u:a/SECRET@lake/t' } }":                                                "takes no user",
+		"output: { hudi: { path: 's3a://u:SECRET@${! @bucket }' } }":                                           "takes no user",
+		"input: { hudi: { path: 'hdfs://u:a/SECRET@HOST/t' } }":                                                "takes no user",
+		"input: { hudi: { path: 'file://u:SECRET@HOST/t' } }":                                                  "takes no user",
+		"input: { hudi: { path: 's3://lake/t?X-Amz-Signature=SECRET', s3: { endpoint: 'http://HOST' } } }":     "takes no user",
+		"output: { hudi: { path: 's3://lake/t', s3: { endpoint: 'http://HOST?sig=SECRET' } } }":                "endpoint must",
+		"output: { hudi: { path: t, hive_sync: { uris: [ 'jdbc:hive2://HOST/;password=SECRET' ] } } }":         "takes no user",
+		"output: { hudi: { path: t, hive_sync: { uris: [ 'HOST' ], warehouse_dir: 's3a://u:SECRET@lake' } } }": "takes no user",
+		"input: { hive_query: { address: 'HOST', query: q, http_path: 'cliservice;password=SECRET' } }":        "http_path",
+		"input: { kafka: { addresses: [ 'u:SECRET@HOST' ], topics: [ t ], consumer_group: g } }":               "takes no user",
+		"pipeline: { processors: [ { schema_registry_decode: { url: 'http://HOST/SECRET@HOST' } } ] }":         "url must",
+		"metrics: { prometheus: { push_url: 'http://HOST?token=SECRET' } }":                                    "push_url must",
+		"input: { hive_query: { address: 'HOST', query: q, " + broken + " } }":                                 "private key",
+		"input: { kafka: { addresses: [ 'HOST' ], topics: [ t ], consumer_group: g, " + pasted + " } }":        "PEM text",
+		"input: { hive_query: { address: 'HOST', query: q, " + pasted + " } }":                                 "PEM text",
+		site("javax.jdo.option.ConnectionPassword=a&SECRET"):                                                   "invalid character entity",
+		site("javax.jdo.option.ConnectionPassword=a<bSECRET>"):                                                 "malformed XML",
+		site(uris, "fs.defaultFS=s3a://u:SECRET@lake", "hive.metastore.warehouse.dir=/w"):                      "takes no user",
 	} {
 		out := start(t, withoutAWS, "run", writeFile(t, "http: { enabled: false }\nlogger: { level: trace }\n"+plant(config))).exits(1)
 		assert.Contains(t, out, want, config)

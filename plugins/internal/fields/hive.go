@@ -150,7 +150,7 @@ func HiveConnection(conf *service.ParsedConfig) (hivewire.Options, error) {
 		},
 	}
 	if Read(r, (*service.ParsedConfig).FieldBool, fieldHiveTLS, "enabled") {
-		o.TLS = cmp.Or(Read(r, (*service.ParsedConfig).FieldTLS, fieldHiveTLS), &tls.Config{MinVersion: tls.VersionTLS12})
+		o.TLS = cmp.Or(Read(r, TLS, fieldHiveTLS), &tls.Config{MinVersion: tls.VersionTLS12})
 	}
 	if o.Kerberos != (hivewire.Kerberos{}) {
 		o.Mechanism = cmp.Or(o.Mechanism, hivewire.GSSAPI)

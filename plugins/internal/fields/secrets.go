@@ -1,6 +1,8 @@
 package fields
 
 import (
+	"crypto/tls"
+	"errors"
 	"fmt"
 	"net/url"
 	"reflect"
@@ -15,6 +17,8 @@ import (
 const (
 	// inAddress marks what no plain host or URL has: a user, a query, or JDBC's parameters.
 	inAddress = `[@?;#]`
+	// pemStart marks a key that was pasted where its file's name belongs.
+	pemStart = "-----BEGIN"
 	// interpolation is left out of a location first, since it may have an @ of its own.
 	interpolation = `\$\{![^}]*\}`
 )
@@ -38,6 +42,8 @@ func Secret(f *service.ConfigField) *service.ConfigField {
 func scrubSecrets(spec reflect.Value) {
 	if spec.FieldByName("IsSecret").Bool() {
 		scrubIf(spec, `this != null && this != ""`)
+	} else if strings.HasSuffix(spec.FieldByName("Name").String(), "_file") {
+		scrubIf(spec, fmt.Sprintf(`this.string().contains(%q)`, pemStart))
 	}
 	for _, child := range spec.FieldByName("Children").Seq2() {
 		scrubSecrets(child)
@@ -67,6 +73,20 @@ func editSpec[Spec any](wrap func(Spec) *service.ConfigField, f *service.ConfigF
 	spec := f.XUnwrapper().(interface{ Unwrap() Spec }).Unwrap()
 	edit(reflect.ValueOf(&spec).Elem())
 	return wrap(spec)
+}
+
+// TLS is ParsedConfig.FieldTLS, with the error of WithoutPEM.
+func TLS(conf *service.ParsedConfig, path ...string) (*tls.Config, error) {
+	config, err := conf.FieldTLS(path...)
+	return config, WithoutPEM(err)
+}
+
+// WithoutPEM replaces an error of reading TLS fields if it quotes a key.
+func WithoutPEM(err error) error {
+	if err != nil && strings.Contains(err.Error(), pemStart) {
+		return errors.New("root_cas_file, cert_file and key_file take a file's name; PEM text goes in root_cas, cert and key")
+	}
+	return err
 }
 
 // MayHoldSecret reports whether a host or URL must not be quoted.
