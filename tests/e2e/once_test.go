@@ -184,6 +184,7 @@ func TestReadinessShowsEachOutage(t *testing.T) {
 
 	p = run("hive_sync: { uris: [ 'thrift://127.0.0.1:1' ] }")
 	ready(p, http.StatusServiceUnavailable, "127.0.0.1:1")
+	p.logs("Input type kafka is now active")
 	b.cluster.Close()
 	ready(p, http.StatusServiceUnavailable, "no Kafka broker answers")
 }
