@@ -3,6 +3,7 @@ package lock
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os/exec"
 	"sync"
 	"sync/atomic"
@@ -154,4 +155,15 @@ func TestAWaiterThatDiedElsewhereIsPassed(t *testing.T) {
 	tickets, err := s.List(t.Context(), queueFolder)
 	require.NoError(t, err)
 	require.Empty(t, tickets)
+}
+
+func TestASlowClockDoesNotJumpTheQueue(t *testing.T) {
+	t.Parallel()
+	s, first := empty(t), fmt.Sprintf("%019d_elsewhere-1-x", time.Now().Add(time.Hour).UnixNano())
+	require.NoError(t, s.Put(t.Context(), queueFolder+"/"+first, nil))
+	w := newWaiter(s, "here")
+	require.NoError(t, w.look(t.Context()))
+	require.NoError(t, w.wait(t.Context(), time.Millisecond))
+	require.NoError(t, w.look(t.Context()))
+	require.Equal(t, []string{first}, w.ahead)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -24,9 +25,10 @@ const (
 
 // waiter is a place in the queue.
 type waiter struct {
-	store  storage.Storage
-	ticket string // sorts by when the wait began
-	placed bool
+	store    storage.Storage
+	presence Presence
+	// ticket sorts by when the wait began. It is empty until the waiter has to wait.
+	ticket string
 	// ahead and listed are as of the last look.
 	ahead  []string
 	listed bool
@@ -36,15 +38,14 @@ type waiter struct {
 }
 
 func newWaiter(store storage.Storage, p Presence) *waiter {
-	return &waiter{store: store, ticket: fmt.Sprintf("%019d_%s", time.Now().UnixNano(), p)}
+	return &waiter{store: store, presence: p}
 }
 
 func (w *waiter) look(ctx context.Context) error {
 	entries, err := w.store.List(ctx, queueFolder)
 	w.ahead, w.listed = nil, false
 	for _, e := range entries {
-		// One that has no ticket yet comes last, whatever its clock says.
-		if w.listed = w.listed || e.Name == w.ticket; e.Name < w.ticket || !w.placed {
+		if w.listed = w.listed || e.Name == w.ticket; e.Name < w.ticket || w.ticket == "" {
 			w.ahead = append(w.ahead, e.Name)
 		}
 	}
@@ -66,10 +67,24 @@ func (w *waiter) mayTake(free storage.Version) bool {
 	return w.liveAhead() == 0 || time.Since(w.idleSince) > queuePatience
 }
 
+// nextTicket comes after those of the last look, whatever the clocks say.
+func (w *waiter) nextTicket() string {
+	number := time.Now().UnixNano()
+	for _, ticket := range w.ahead {
+		text, _, _ := strings.Cut(ticket, "_")
+		if earlier, err := strconv.ParseInt(text, 10, 64); err == nil {
+			number = max(number, earlier+1)
+		}
+	}
+	return fmt.Sprintf("%019d_%s", number, w.presence)
+}
+
 // wait makes sure of the ticket, and sleeps for at least pause.
 func (w *waiter) wait(ctx context.Context, pause time.Duration) error {
+	if w.ticket == "" {
+		w.ticket = w.nextTicket()
+	}
 	if !w.listed {
-		w.placed = true
 		if err := w.store.Put(ctx, queueFolder+"/"+w.ticket, nil); err != nil {
 			return err
 		}
@@ -79,14 +94,14 @@ func (w *waiter) wait(ctx context.Context, pause time.Duration) error {
 
 // leave removes the ticket and, once w has the lock, those that it passed. A live waiter puts its own back.
 func (w *waiter) leave(ctx context.Context, passed bool) {
-	if !w.placed && len(w.ahead) == 0 {
+	if w.ticket == "" && len(w.ahead) == 0 {
 		return
 	}
 	var names []string
 	if passed {
 		names = w.ahead
 	}
-	if w.placed {
+	if w.ticket != "" {
 		names = append(names, w.ticket)
 	}
 	for i := range names {
