@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -26,4 +28,13 @@ func TestTheOffsetOfAnIdleNamedPartitionIsRenewed(t *testing.T) {
 	eventually(t, "each period renews it", func() bool { return commits.Load() >= 3 })
 	require.EqualValues(t, 2, b.committed(0))
 	require.EqualValues(t, noOffset, b.committed(1))
+}
+
+func TestAStartAtTheEndIsCommittedThoughItsListingFailsOnce(t *testing.T) {
+	t.Parallel()
+	b := newBroker(t, 1)
+	b.produce(0, "a", "b")
+	b.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Err: kerr.UnknownServerError, Count: 1})
+	b.input(member + "start_from_oldest: false")
+	b.awaitCommit(0, 2)
 }

@@ -60,6 +60,8 @@ func (r *reader) firstOffsets(ctx context.Context, starts startOffsets) (map[top
 	for _, p := range fresh {
 		if end, ok := ends.Lookup(p.topic, p.partition); ok && end.Err == nil {
 			first[p] = end.Offset
+		} else if ok {
+			return nil, fmt.Errorf("finding the end of %v: %w", p, end.Err)
 		}
 	}
 	return first, nil
