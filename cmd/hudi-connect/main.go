@@ -32,6 +32,7 @@ func main() {
 		service.CLIOptSetBinaryName(name),
 		service.CLIOptSetProductName(name),
 		service.CLIOptSetVersion(version, dateBuilt),
+		service.CLIOptSetDefaultConfigPaths("/"+name+".yaml", "/etc/"+name+"/config.yaml"),
 		service.CLIOptSetMainSchemaFrom(defaults),
 	)
 	if err != nil {
@@ -44,6 +45,7 @@ func main() {
 func defaults() *service.ConfigSchema {
 	schema := service.GlobalEnvironment().FullConfigSchema(version, dateBuilt)
 	schema.SetFieldDefault("127.0.0.1:4195", "http", "address")
+	schema.SetFieldDefault("/"+name, "http", "root_path")
 	schema.SetFieldDefault(1, "pipeline", "threads")
 	schema.SetFieldDefault(map[string]any{"@service": name}, "logger", "static_fields")
 	return schema

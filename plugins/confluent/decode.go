@@ -50,7 +50,11 @@ output:
 }
 
 func init() {
-	service.MustRegisterBatchProcessor("schema_registry_decode", spec(), func(conf *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
+	linted := fields.Linted("schema_registry_decode", spec(), func(conf *service.ParsedConfig) error {
+		_, err := newProcessor(conf, conf.Resources())
+		return err
+	})
+	service.MustRegisterBatchProcessor("schema_registry_decode", linted, func(conf *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
 		return newProcessor(conf, res)
 	})
 }

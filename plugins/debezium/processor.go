@@ -51,7 +51,11 @@ output:
 }
 
 func init() {
-	service.MustRegisterBatchProcessor("debezium", spec(), func(conf *service.ParsedConfig, _ *service.Resources) (service.BatchProcessor, error) {
+	linted := fields.Linted("debezium", spec(), func(conf *service.ParsedConfig) error {
+		_, err := newProcessor(conf)
+		return err
+	})
+	service.MustRegisterBatchProcessor("debezium", linted, func(conf *service.ParsedConfig, _ *service.Resources) (service.BatchProcessor, error) {
 		return newProcessor(conf)
 	})
 }

@@ -53,7 +53,7 @@ output:
 }
 
 func init() {
-	service.MustRegisterBatchInput("hive_query", queryInputSpec(),
+	service.MustRegisterBatchInput("hive_query", fields.Linted("hive_query", queryInputSpec(), lintQueryInput),
 		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
 			in, err := newQueryInput(conf, res)
 			if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/catalog"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/fields"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
 )
 
 const fieldPath = "path"
@@ -27,7 +28,7 @@ func syncSpec(catalog string, target []*service.ConfigField) *service.ConfigSpec
 
 func init() {
 	service.MustRegisterBatchProcessor("hive_sync",
-		syncSpec("a Hive metastore", fields.HiveSyncFields()).Example("Register a table once", "", `
+		fields.Linted("hive_sync", syncSpec("a Hive metastore", fields.HiveSyncFields()), lintSync(fields.HiveTarget)).Example("Register a table once", "", `
 input:
   generate: { count: 1, mapping: root = "" }
 pipeline:
@@ -38,7 +39,8 @@ pipeline:
 output:
   drop: {}
 `), newSyncProcessor(fields.HiveTarget))
-	service.MustRegisterBatchProcessor("glue_sync", syncSpec("AWS Glue", fields.GlueSyncFields()), newSyncProcessor(fields.GlueTarget))
+	service.MustRegisterBatchProcessor("glue_sync",
+		fields.Linted("glue_sync", syncSpec("AWS Glue", fields.GlueSyncFields()), lintSync(fields.GlueTarget)), newSyncProcessor(fields.GlueTarget))
 }
 
 type syncProcessor struct {
@@ -47,27 +49,30 @@ type syncProcessor struct {
 	stopSampling func()
 }
 
+func readSync(conf *service.ParsedConfig, open func(*service.ParsedConfig) (catalog.Target, error)) (store storage.Storage, target catalog.Target, err error) {
+	path, err := conf.FieldString(fieldPath)
+	if err != nil {
+		return nil, target, err
+	}
+	openStorage, err := fields.Storage(conf)
+	if err != nil {
+		return nil, target, err
+	}
+	if store, err = openStorage(path); err == nil {
+		target, err = open(conf)
+	}
+	return store, target, err
+}
+
 func newSyncProcessor(open func(*service.ParsedConfig) (catalog.Target, error)) service.BatchProcessorConstructor {
 	return func(conf *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
-		path, err := conf.FieldString(fieldPath)
-		if err != nil {
-			return nil, err
-		}
-		openStorage, err := fields.Storage(conf)
-		if err != nil {
-			return nil, err
-		}
-		store, err := openStorage(path)
-		if err != nil {
-			return nil, err
-		}
-		target, err := open(conf)
+		store, target, err := readSync(conf, open)
 		if err != nil {
 			return nil, err
 		}
 		sync := fields.StartSync(target, store, res)
 		sync.NeedsTable = true
-		lag := fields.CatalogLag(res)
+		lag, path := fields.CatalogLag(res), (&fields.Reader{Conf: conf}).String(fieldPath)
 		return syncProcessor{sync, target.Catalog, fields.Every(fields.SamplePeriod, func() { lag.SetFloat64(sync.Lag().Seconds(), path) })}, nil
 	}
 }

@@ -50,7 +50,7 @@ func beingRead(res *service.Resources, root string) (found bool) {
 }
 
 func init() {
-	service.MustRegisterBatchInput("hive_table", tableInputSpec(), func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
+	service.MustRegisterBatchInput("hive_table", fields.Linted("hive_table input", tableInputSpec(), lintTableInput), func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
 		open, err := fields.Storage(conf)
 		if err != nil {
 			return nil, err

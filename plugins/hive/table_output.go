@@ -56,7 +56,7 @@ output:
 }
 
 func init() {
-	service.MustRegisterBatchOutput("hive_table", tableOutputSpec(),
+	service.MustRegisterBatchOutput("hive_table", fields.Linted("hive_table output", tableOutputSpec(), lintTableOutput),
 		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
 			policy, err := fields.Batching(conf, budget.New(budget.Default))
 			if err != nil {

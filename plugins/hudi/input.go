@@ -44,7 +44,6 @@ func inputSpec() *service.ConfigSpec {
 			).Description("Goes on to emit the rows that new commits write, and resumes after a restart. Without it, the input ends after the last row.").Optional(),
 		).
 		Fields(fields.StorageFields()...).
-		LintRule(`root = if this.as_of.or("") != "" && this.exists("follow") { ["`+followWithAsOf+`"] }`).
 		Example("Follow a table", "Prints every row, then each row that a commit writes.", `
 input:
   hudi:
@@ -62,7 +61,7 @@ output:
 }
 
 func init() {
-	service.MustRegisterBatchInput("hudi", inputSpec(), func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
+	service.MustRegisterBatchInput("hudi", fields.Linted("hudi input", inputSpec(), lintInput), func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
 		in, err := newInput(conf, res)
 		if err != nil {
 			return nil, err
@@ -94,7 +93,7 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 		return nil, errors.New(followWithAsOf)
 	case period <= 0:
 		return nil, errors.New("follow.poll_period must be above zero")
-	case !res.HasCache(cache):
+	case !res.HasCache(cache) && !fields.Linting(conf):
 		return nil, fmt.Errorf("follow.cache is %q, and no cache resource has that label", cache)
 	}
 	return &follower{res: res, store: store, query: q, period: period, bookmark: newBookmark(res, cache, key, store.URI(""))}, nil

@@ -97,7 +97,6 @@ func outputSpec() *service.ConfigSpec {
 			service.NewObjectField(fieldGlueSync, fields.GlueSyncFields()...).Description("Keeps the table registered in AWS Glue.").Optional(),
 			fields.BatchingField(),
 		).
-		LintRule(`root = if this.on_bad_record == "reject" && this.batching.or({}).values().any(v -> ![0, "", [], null].contains(v)) { ["`+rejectWithBatching+`"] }`).
 		Example("Kafka to Hudi", "Every 15 seconds, the newest version of each ride is committed.", `
 input:
   kafka:
@@ -117,7 +116,7 @@ output:
 }
 
 func init() {
-	service.MustRegisterBatchOutput("hudi", outputSpec(),
+	service.MustRegisterBatchOutput("hudi", fields.Linted("hudi output", outputSpec(), lintOutput),
 		func(conf *service.ParsedConfig, res *service.Resources) (out service.BatchOutput, policy service.BatchPolicy, inFlight int, err error) {
 			memory, err := readMemory(conf)
 			onBad, _ := conf.FieldString(fieldOnBadRecord)
@@ -160,8 +159,7 @@ func readMemory(conf *service.ParsedConfig) (*table.Memory, error) {
 	return memory, r.Err
 }
 
-func newOutput(conf *service.ParsedConfig, res *service.Resources, memory *table.Memory) (*output, error) {
-	r := &fields.Reader{Conf: conf}
+func readConfig(r *fields.Reader, memory *table.Memory) (table.Config, *converter, error) {
 	config, messages := readRowFields(r)
 	config.FileSize, config.Compression, config.Lease = r.Size(fieldFileSize, 10_000), r.Compression(), lock.DefaultTerm
 	config.Memory = memory
@@ -174,9 +172,18 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources, memory *table
 	config.Compaction.MaxLogs = fields.Read(r, (*service.ParsedConfig).FieldInt, fieldCompaction, fieldMaxLogFiles)
 	config.Compaction.MaxAge = fields.Read(r, (*service.ParsedConfig).FieldDuration, fieldCompaction, fieldMaxAge)
 	if r.Err != nil {
-		return nil, r.Err
+		return config, nil, r.Err
 	} else if config.Compaction.MaxLogs < 1 || config.Compaction.MaxAge <= 0 {
-		return nil, errors.New("compaction needs a max_log_files and a max_age above zero")
+		return config, nil, errors.New("compaction needs a max_log_files and a max_age above zero")
+	}
+	return config, messages, nil
+}
+
+func newOutput(conf *service.ParsedConfig, res *service.Resources, memory *table.Memory) (*output, error) {
+	r := &fields.Reader{Conf: conf}
+	config, messages, err := readConfig(r, memory)
+	if err != nil {
+		return nil, err
 	}
 	tables, err := newTables(r, config, res)
 	if err != nil {

@@ -40,7 +40,7 @@ output:
 }
 
 func init() {
-	service.MustRegisterBatchProcessor("hudi_prepare", prepareSpec(), func(conf *service.ParsedConfig, _ *service.Resources) (service.BatchProcessor, error) {
+	service.MustRegisterBatchProcessor("hudi_prepare", fields.Linted("hudi_prepare", prepareSpec(), lintPrepare), func(conf *service.ParsedConfig, _ *service.Resources) (service.BatchProcessor, error) {
 		r := &fields.Reader{Conf: conf}
 		config, messages := readRowFields(r)
 		if r.Err != nil {

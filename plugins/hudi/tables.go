@@ -57,30 +57,31 @@ type openTable struct {
 	used  time.Time
 }
 
-func newTables(r *fields.Reader, config table.Config, res *service.Resources) (*tables, error) {
+// readTables returns the tables and the folder that they are in, and touches neither.
+func readTables(r *fields.Reader, config table.Config, res *service.Resources) (*tables, storage.Storage, error) {
 	t := &tables{res: res, config: config, path: r.String(fieldPath), strays: quarantine.Run{Max: config.MaxBadRun}, byPath: map[string]*openTable{}}
 	path, name := r.Interpolated(fieldPath), r.Interpolated(fieldTable)
 	if err := cmp.Or(r.Err, fields.CheckLocation(t.path)); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if _, static := path.Static(); !static {
 		if t.pattern, r.Err = newPathPattern(path, t.path); r.Err != nil {
-			return nil, r.Err
+			return nil, nil, r.Err
 		}
 	}
 	if name != nil {
 		var static bool
 		if t.config.Name, static = name.Static(); !static && t.pattern == nil {
-			return nil, errors.New("table is interpolated and path is not, and one folder cannot hold several tables")
+			return nil, nil, errors.New("table is interpolated and path is not, and one folder cannot hold several tables")
 		} else if !static {
 			t.name = name
 		}
 	}
 	if t.storage, r.Err = fields.Storage(r.Conf); r.Err != nil {
-		return nil, r.Err
+		return nil, nil, r.Err
 	}
 	if err := t.readCatalogs(r.Conf); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 
 	root := t.path
@@ -91,6 +92,11 @@ func newTables(r *fields.Reader, config table.Config, res *service.Resources) (*
 	if err == nil {
 		_, err = table.NewWriter(store, t.config)
 	}
+	return t, store, err
+}
+
+func newTables(r *fields.Reader, config table.Config, res *service.Resources) (*tables, error) {
+	t, store, err := readTables(r, config, res)
 	if err != nil {
 		return nil, err
 	}

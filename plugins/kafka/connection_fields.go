@@ -100,7 +100,7 @@ func (f *fields) connection() connectionSettings {
 		token:      read(f, f.FieldString, fieldSASL, fieldAccessToken),
 		tokenCache: read(f, f.FieldString, fieldSASL, fieldTokenCache),
 		tokenKey:   read(f, f.FieldString, fieldSASL, fieldTokenKey),
-	}.mechanisms(f.Resources())
+	}.mechanisms(f.ParsedConfig)
 	f.check(err, fieldSASL)
 	return settings
 }

@@ -76,7 +76,7 @@ func (f *fields) franzConnection() connectionSettings {
 		if item.Contains(fieldExtensions) {
 			s.extensions = read(item, item.FieldStringMap, fieldExtensions)
 		}
-		mechanisms, err := s.mechanisms(f.Resources())
+		mechanisms, err := s.mechanisms(f.ParsedConfig)
 		if s.mechanism == saslOAuth && s.token == "" {
 			err = errors.New("OAUTHBEARER needs a token")
 		}

@@ -82,7 +82,7 @@ input:
 }
 
 func init() {
-	service.MustRegisterBatchInput(franzName, franzInputSpec(), func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
+	service.MustRegisterBatchInput(franzName, lintedInput(franzName, franzInputSpec(), parseFranzInput), func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
 		return buildInput(franzName, parseFranzInput, conf, res)
 	})
 }

@@ -53,7 +53,7 @@ output:
 }
 
 func init() {
-	service.MustRegisterBatchOutput(franzName, franzOutputSpec(),
+	service.MustRegisterBatchOutput(franzName, lintedOutput(franzName, franzOutputSpec(), parseFranzOutput),
 		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
 			return buildOutput(franzName, parseFranzOutput, conf, res)
 		})

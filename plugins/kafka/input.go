@@ -123,7 +123,7 @@ func groupTimingFields() []*service.ConfigField {
 }
 
 func init() {
-	service.MustRegisterBatchInput("kafka", inputSpec(), newInput)
+	service.MustRegisterBatchInput("kafka", lintedInput("kafka", inputSpec(), parseInput), newInput)
 }
 
 func newInput(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {

@@ -125,7 +125,7 @@ func writerFields() []*service.ConfigField {
 }
 
 func init() {
-	service.MustRegisterBatchOutput("kafka", outputSpec(), newOutput)
+	service.MustRegisterBatchOutput("kafka", lintedOutput("kafka", outputSpec(), parseOutput), newOutput)
 }
 
 func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {

@@ -11,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	shared "github.com/hudiconnect/hudi-connect/plugins/internal/fields"
 )
 
 const (
@@ -32,13 +34,13 @@ type saslSettings struct {
 	brokers              []string
 }
 
-func (s saslSettings) mechanisms(res *service.Resources) ([]sasl.Mechanism, error) {
+func (s saslSettings) mechanisms(conf *service.ParsedConfig) ([]sasl.Mechanism, error) {
 	var mechanism sasl.Mechanism
 	switch s.mechanism {
 	case saslNone, "":
 		return nil, nil
 	case saslOAuth:
-		return s.bearer(res)
+		return s.bearer(conf)
 	case saslIAM:
 		return iamMechanisms(s.aws, s.brokers)
 	case saslPlain:
@@ -56,7 +58,8 @@ func (s saslSettings) mechanisms(res *service.Resources) ([]sasl.Mechanism, erro
 	return []sasl.Mechanism{mechanism}, nil
 }
 
-func (s saslSettings) bearer(res *service.Resources) ([]sasl.Mechanism, error) {
+func (s saslSettings) bearer(conf *service.ParsedConfig) ([]sasl.Mechanism, error) {
+	res := conf.Resources()
 	switch {
 	case s.tokenCache == "" && s.token == "":
 		return nil, errors.New("OAUTHBEARER needs access_token or token_cache")
@@ -64,7 +67,7 @@ func (s saslSettings) bearer(res *service.Resources) ([]sasl.Mechanism, error) {
 		return []sasl.Mechanism{oauth.Auth{Token: s.token, Extensions: s.extensions}.AsMechanism()}, nil
 	case s.tokenKey == "":
 		return nil, errors.New("token_cache needs token_key")
-	case !res.HasCache(s.tokenCache):
+	case !res.HasCache(s.tokenCache) && !shared.Linting(conf):
 		return nil, fmt.Errorf("there is no cache resource named %q", s.tokenCache)
 	}
 	return []sasl.Mechanism{oauth.Oauth(func(ctx context.Context) (oauth.Auth, error) {

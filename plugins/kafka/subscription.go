@@ -14,6 +14,13 @@ const maxPartitionRange = 100_000
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
+func checkTopicName(name string) error {
+	if !topicName.MatchString(name) {
+		return fmt.Errorf("%q is not a topic name: use 1 to 249 letters, digits, '.', '_' and '-'", name)
+	}
+	return nil
+}
+
 // subscription is what a reader reads.
 type subscription struct {
 	names      []string
@@ -58,8 +65,8 @@ func parseSubscription(items []string) (subscription, error) {
 	whole := false
 	for _, item := range items {
 		name, span, explicit := strings.Cut(item, ":")
-		if !topicName.MatchString(name) {
-			return s, fmt.Errorf("%q is not a topic name: use 1 to 249 letters, digits, '.', '_' and '-'", name)
+		if err := checkTopicName(name); err != nil {
+			return s, err
 		}
 		if !slices.Contains(s.names, name) {
 			s.names = append(s.names, name)

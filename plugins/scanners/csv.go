@@ -30,13 +30,23 @@ func init() {
 		service.NewBoolField(fieldLazyQuotes).Description("Whether a stray quote is taken as text.").Default(false),
 		service.NewBoolField(fieldContinue).Description("Whether a malformed row becomes a flagged message. If not, it stops the pipeline.").Default(false),
 	)
-	service.MustRegisterBatchScannerCreator("csv", spec, func(conf *service.ParsedConfig, res *service.Resources) (service.BatchScannerCreator, error) {
+	service.MustRegisterBatchScannerCreator("csv", fields.Linted("csv scanner", spec, lintCSV), func(conf *service.ParsedConfig, res *service.Resources) (service.BatchScannerCreator, error) {
 		r := &fields.Reader{Conf: conf}
 		flag := func(name string) bool { return fields.Read(r, (*service.ParsedConfig).FieldBool, name) }
 		c := &csvCreator{res: res, header: flag(fieldHeader), lazy: flag(fieldLazyQuotes), goOn: flag(fieldContinue)}
 		c.comma, _ = utf8.DecodeRuneInString(r.String(fieldDelimiter) + ",")
 		return c, r.Err
 	})
+}
+
+func lintCSV(conf *service.ParsedConfig) error {
+	r := &fields.Reader{Conf: conf}
+	rows := csv.NewReader(strings.NewReader(""))
+	rows.Comma, _ = utf8.DecodeRuneInString(r.String(fieldDelimiter) + ",")
+	if _, err := rows.Read(); !errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s cannot be %q; choose a character that is neither a quote nor a line break", fieldDelimiter, rows.Comma)
+	}
+	return nil
 }
 
 type csvCreator struct {

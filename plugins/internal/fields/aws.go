@@ -84,7 +84,7 @@ func readAWS(conf *service.ParsedConfig) (awsSettings, error) {
 // chain. It makes no network call: credentials are fetched by the first request.
 func AWSConfig(ctx context.Context, conf *service.ParsedConfig, more ...func(*config.LoadOptions) error) (aws.Config, error) {
 	s, err := readAWS(conf)
-	if err != nil {
+	if err != nil || Linting(conf) {
 		return aws.Config{}, err
 	}
 	options := []func(*config.LoadOptions) error{

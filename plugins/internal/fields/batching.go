@@ -2,6 +2,7 @@ package fields
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -23,6 +24,15 @@ func BatchingField() *service.ConfigField {
 func BatchingSet(conf *service.ParsedConfig) bool {
 	policy, _ := conf.FieldBatchPolicy(fieldBatching)
 	return !policy.IsNoop()
+}
+
+// CheckBatching refuses a period that Benthos would refuse when it starts the output.
+func CheckBatching(conf *service.ParsedConfig) error {
+	policy, err := conf.FieldBatchPolicy(fieldBatching)
+	if _, bad := time.ParseDuration(policy.Period); policy.Period != "" && bad != nil {
+		return fmt.Errorf("batching.period %q is not a duration, written like 15s", policy.Period)
+	}
+	return err
 }
 
 // Batching reads BatchingField and completes it, so that no input gives a commit

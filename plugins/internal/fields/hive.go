@@ -114,6 +114,12 @@ func hiveConfig(conf *service.ParsedConfig) (config hms.Config, err error) {
 			return config, fmt.Errorf("%s: %w", fieldHiveWarehouse, err)
 		}
 	}
+	if Linting(conf) {
+		if len(config.URIs) == 0 {
+			config.URIs = []string{"localhost"} // in place of what the machine's files name
+		}
+		return config, nil
+	}
 	// The machine's files may be for another cluster than the one that uris names.
 	if dir == "" && len(config.URIs) == 0 {
 		dir, source = os.Getenv("HIVE_CONF_DIR"), "HIVE_CONF_DIR"

@@ -83,7 +83,7 @@ func (r *Reader) Schema() (s schema.Schema) {
 	case r.Err != nil:
 	case file != "" && len(columns) > 0:
 		r.Err = errors.New("give schema or schema_file, not both")
-	case file != "":
+	case file != "" && !Linting(r.Conf):
 		if s, r.Err = readSchemaFile(file); r.Err != nil {
 			r.Err = fmt.Errorf("schema_file %s: %w", file, r.Err)
 		}
@@ -96,6 +96,11 @@ func (r *Reader) Schema() (s schema.Schema) {
 		}
 	}
 	return s
+}
+
+// HasSchemaFile reports whether the columns are declared in a file, which a lint does not read.
+func HasSchemaFile(conf *service.ParsedConfig) bool {
+	return (&Reader{Conf: conf}).String(fieldSchemaFile) != ""
 }
 
 func readColumn(conf *service.ParsedConfig) (f schema.Field, err error) {

@@ -90,6 +90,7 @@ func Storage(conf *service.ParsedConfig) (storage.Opener, error) {
 
 	// The machine's AWS and Hadoop settings are read only for a path that needs them.
 	return clients{
+		linting: Linting(conf),
 		s3: sync.OnceValues(func() (_ *s3.Client, err error) {
 			if s3Config.AWS, err = AWSConfig(context.Background(), conf.Namespace(fieldS3)); err != nil {
 				return nil, fmt.Errorf("%s: %w", fieldS3, err)

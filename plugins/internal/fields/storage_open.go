@@ -18,8 +18,9 @@ var uriScheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*):/`)
 
 // clients are those that one plugin's tables share.
 type clients struct {
-	s3   func() (*s3.Client, error)
-	hdfs func() (*hdfs.Client, error)
+	s3      func() (*s3.Client, error)
+	hdfs    func() (*hdfs.Client, error)
+	linting bool
 }
 
 // open takes the text as it is, as Hadoop does: a percent sign in it is a percent sign.
@@ -44,6 +45,9 @@ func (c clients) open(location string) (storage.Storage, error) {
 		}
 		return client.Open(location)
 	case "hdfs":
+		if c.linting { // only the machine's files tell whether the path names a cluster
+			return local.New(".")
+		}
 		client, err := c.hdfs()
 		if err != nil {
 			return nil, err
