@@ -27,7 +27,7 @@ MINIO_DIR = $(abspath $(HUDI_CONNECT_CACHE))/minio-$(MINIO_VERSION)
 HUDI_CONNECT_MINIO ?= $(MINIO_DIR)/bin/minio
 export HUDI_CONNECT_MINIO
 
-.PHONY: build dist minio test race crash lint lint-go lint-python interop bench bench-replicas
+.PHONY: build docs dist minio test race crash lint lint-go lint-python interop bench bench-replicas
 
 build:
 	CGO_ENABLED=0 go build -o bin/hudi-connect ./cmd/hudi-connect
@@ -44,6 +44,9 @@ dist:
 		echo "$$stage.tar.gz"; \
 	done
 	@cd "$(DIST)" && $$(command -v sha256sum || echo shasum -a 256) "hudi-connect_$(VERSION)"_*.tar.gz >"hudi-connect_$(VERSION)_checksums.txt"
+
+docs: build
+	bin/hudi-connect list --format json-full | go run ./tools/reference docs/reference
 
 test: minio
 	go test ./...

@@ -33,13 +33,13 @@ func inputSpec() *service.ConfigSpec {
 			"A time is an instant, such as `20260614100015042`, or RFC 3339, in UTC if it has no zone.").
 		Fields(
 			fields.Location(service.NewStringField(fieldPath)).Description("The table's folder.").Examples("data/rides_hudi", "s3://lake/rides_hudi"),
-			service.NewStringField(fieldAsOf).Description("Reads the table as it was at this time.").Optional(),
+			service.NewStringField(fieldAsOf).Description("Reads the table as it was at this time. It cannot go with `follow`.").Optional(),
 			service.NewStringField(fieldSince).
 				Description("Keeps only the rows that commits after this time wrote. With `follow`, it applies until the cache has a position.").Optional(),
 			service.NewBoolField(fieldMeta).Description("Whether rows have Hudi's `_hoodie_` meta columns.").Default(false),
 			service.NewObjectField(fieldFollow,
 				service.NewStringField(fieldCache).Description("The cache resource that keeps the position. It must not let entries expire."),
-				service.NewStringField(fieldCacheKey).Description("The position's key in the cache. The default is made from the table's location.").Optional(),
+				service.NewStringField(fieldCacheKey).Description("The position's key in the cache. The default is made from the table's location, and logged. Set it if two inputs follow one table, or if the table may move.").Optional(),
 				service.NewDurationField(fieldPollPeriod).Description("The time between looks for new commits.").Default("5s"),
 			).Description("Goes on to emit the rows that new commits write, and resumes after a restart. Without it, the input ends after the last row.").Optional(),
 		).

@@ -39,7 +39,7 @@ func franzInputSpec() *service.ConfigSpec {
 input:
   kafka_franz:
     seed_brokers: [ localhost:9092 ]
-    topics: [ ^rides_ ]
+    topics: [ ^rides ]
     regexp_topics: true
     consumer_group: rides_hudi
     batching:

@@ -63,7 +63,11 @@ func spec() *service.ConfigSpec {
 }
 
 func init() {
-	err := service.RegisterMetricsExporter("prometheus", spec(), func(conf *service.ParsedConfig, log *service.Logger) (service.MetricsExporter, error) {
+	linted := fields.Linted("prometheus", spec(), func(conf *service.ParsedConfig) error {
+		_, err := readSettings(conf)
+		return err
+	})
+	err := service.RegisterMetricsExporter("prometheus", linted, func(conf *service.ParsedConfig, log *service.Logger) (service.MetricsExporter, error) {
 		s, err := readSettings(conf)
 		if err != nil {
 			return nil, err
