@@ -63,7 +63,7 @@ func TestAMemoryLimitIsTakenUnlessItIsTooSmall(t *testing.T) {
 	t.Parallel()
 	const config = "input: %s\noutput: { hudi: { path: %q, record_key: [ id ], memory_limit: %s } }"
 	table := t.TempDir()
-	require.Contains(t, pipeline(t, config, fromLines(t, `{"id":1}`), table, "1MB").exits(1), `memory_limit "1MB" is not a size of at least 128 MB`)
+	require.Contains(t, pipeline(t, config, fromLines(t, `{"id":1}`), table, "1MB").exits(1), `memory_limit \"1MB\" is not a size of at least 128 MB`)
 	pipeline(t, config, fromLines(t, `{"id":1}`), table, "128MB").exits(0)
 	require.Len(t, read(t, table), 1)
 }
