@@ -99,8 +99,10 @@ func readPipeline(file string) (config object, err error) {
 	if err != nil {
 		return nil, err
 	}
-	err = yaml.Unmarshal([]byte(text), &config)
-	return config, err
+	if err := yaml.Unmarshal([]byte(text), &config); err != nil {
+		return nil, err
+	}
+	return config, unscrub(config, data)
 }
 
 // replayPipeline changes the parts of a config that would be wrong in a replay.

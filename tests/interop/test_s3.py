@@ -48,7 +48,9 @@ def test_hudi_rs_and_we_read_the_rides(binary, minio, tmp_path):
 def test_the_table_commands(binary, minio, tmp_path):
     fields = minio.fields() | {"table_type": "merge_on_read"}
     table = RemoteTable(binary, "s3://lake/commands", RIDES, fields).write(*RIDE_BATCHES)
-    config = ("--config", config_file(tmp_path, table.output))
+    secret = minio.environment()["AWS_SECRET_ACCESS_KEY"]
+    by_variable = minio.fields(secret="${UNSET_SECRET:" + secret + "}")
+    config = ("--config", config_file(tmp_path, table.output | by_variable))
     flags, env = (table.uri, "--s3-endpoint", minio.endpoint), minio.environment()
 
     [before] = table_command("show", *config, "--count")

@@ -27,7 +27,7 @@ def table_command(*arguments: str | Path, env: dict | None = None) -> list[dict]
         encoding="utf-8",
         timeout=PATIENCE_SECONDS,
     )
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
