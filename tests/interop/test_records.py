@@ -1,5 +1,6 @@
 """Deletes, and rows that move between partitions."""
 
+import base64
 from dataclasses import replace
 
 import pyarrow.parquet as pq
@@ -51,6 +52,21 @@ def test_an_emptied_file_group_is_written_again(thinned, spark, hudi_rs, binary,
     table.write([row("e", 2, "s"), row("f", 1, "s"), delete("b")])
 
     table.check(spark, hudi_rs, binary)
+
+
+def test_spark_finds_keys_in_every_row_of_a_bloom_filter(new_table, spark):
+    table = new_table(ZONED).write(
+        *([row(f"k{n}", 1, "n") for n in range(first, 600, 3)] for first in range(3))
+    )
+    (file,) = layout.base_files(table.path, layout.instants(table.path)[-1])
+    bloom = base64.b64decode(pq.read_metadata(file).metadata[b"org.apache.hudi.bloomfilter"])
+    assert int.from_bytes(bloom[21:25], "big") == 3, "the test needs a filter of several rows"
+
+    table.spark_write(
+        spark, [row(f"k{n}", 2, "n") for n in range(0, 600, 7)], {"hoodie.index.type": "BLOOM"}
+    )
+
+    table.check(spark)
 
 
 @pytest.fixture(scope="module")
