@@ -120,7 +120,7 @@ func (s *keySummary) add(keys *record.Column, from int) {
 		return
 	}
 	for i := from; i < keys.Len(); i++ {
-		s.KeyRange.Add(keys.Bytes(i))
+		s.Add(keys.Bytes(i))
 	}
 	s.bloom.add(keys, from)
 }

@@ -130,7 +130,7 @@ func (l *Lease) tryAcquire(ctx context.Context, w *waiter) (bool, error) {
 		}
 		current, version, err = read(ctx, l.store)
 	}
-	if err != nil || current.Owner != l.state.Owner && !(current.free() && w.mayTake(version)) {
+	if err != nil || current.Owner != l.state.Owner && (!current.free() || !w.mayTake(version)) {
 		return false, err
 	}
 	l.state.Decided, l.state.ValidUntil = current.Decided, time.Now().Add(l.term).UnixMilli()

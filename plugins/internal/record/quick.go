@@ -108,7 +108,7 @@ func (q *quick) quoted() ([]byte, bool) {
 
 // scalar reads any value but an object or an array.
 func (q *quick) scalar() (text []byte, from fastjson.Type, ok bool) {
-	word := ""
+	var word string
 	switch q.peek() {
 	case '"':
 		text, ok = q.quoted()
