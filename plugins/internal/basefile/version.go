@@ -173,9 +173,10 @@ func (v *Version) incoming(b *buffers, i int, f schema.Field, rows record.Rows, 
 		for n, from := range v.Batch.Fields[i-len(schema.Meta)] {
 			b.incoming[n].Reset(from.Leaf).AppendTaken(from, rows)
 		}
-	case f.Name == schema.CommitTime:
+	case f.Name == schema.CommitTime, f.Name == schema.PartitionPath, f.Name == schema.FileName:
+		text := []byte(map[string]string{schema.CommitTime: v.Instant, schema.PartitionPath: v.Partition, schema.FileName: v.Name}[f.Name])
 		for range rows {
-			c.AppendBytes([]byte(v.Instant))
+			c.AppendBytes(text)
 		}
 	case f.Name == schema.RecordKey && v.Batch.Keys != nil:
 		c.AppendTaken(v.Batch.Keys, rows)
@@ -186,6 +187,14 @@ func (v *Version) incoming(b *buffers, i int, f schema.Field, rows record.Rows, 
 		}
 	}
 	return b.incoming[:len(leaves)]
+}
+
+// Inserted returns a cursor over the inserts for each field of the file.
+func (v *Version) Inserted() (cursors []*record.Cursor) {
+	for i, f := range v.Schema.WithMeta() {
+		cursors = append(cursors, record.NewCursor(f, v.incoming(new(buffers), i, f, v.Inserts, 0)))
+	}
+	return cursors
 }
 
 // RowSize estimates the bytes that one of rows takes in a file, by encoding a sample.

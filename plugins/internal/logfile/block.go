@@ -75,7 +75,11 @@ func appendSized(dst, data []byte) []byte {
 
 // AvroContent is the content of an AvroData block of encoded records.
 func AvroContent(records [][]byte) []byte {
-	content := order.AppendUint32(order.AppendUint32(nil, contentVersion), uint32(len(records)))
+	size := 8
+	for _, r := range records {
+		size += 4 + len(r)
+	}
+	content := order.AppendUint32(order.AppendUint32(make([]byte, 0, size), contentVersion), uint32(len(records)))
 	for _, r := range records {
 		content = appendSized(content, r)
 	}

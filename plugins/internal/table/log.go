@@ -50,24 +50,19 @@ func (c *change) lowers(row int32, stored *storedRow) bool {
 // dataBlock returns v's rows as a Parquet block, or as an Avro block if a string orders them. Spark with Hudi 1.x
 // compares the strings of a Parquet block after later rows have overwritten them, and so picks the wrong rows.
 func (c *change) dataBlock(ctx context.Context, v basefile.Version) (logfile.Block, error) {
-	var rows bytes.Buffer
-	if _, err := v.Write(ctx, &rows); err != nil || c.orderBy.Type.Kind != schema.String {
+	if c.orderBy.Type.Kind != schema.String {
+		var rows bytes.Buffer
+		_, err := v.Write(ctx, &rows)
 		return logfile.Block{Type: logfile.ParquetData, Content: rows.Bytes()}, err
 	}
-	f, err := basefile.OpenBytes(v.Name, rows.Bytes())
-	if err != nil {
-		return logfile.Block{}, err
-	}
-	columns, records, scratch := v.Schema.WithMeta(), make([][]byte, 0, f.Rows()), []byte(nil)
-	for group := range f.RowGroups() {
-		cursors, err := f.Cursors(group, columns)
-		if err != nil {
-			return logfile.Block{}, err
+	columns, cursors, records := v.Schema.WithMeta(), v.Inserted(), make([][]byte, len(v.Inserts))
+	var all []byte
+	for i := range records {
+		start := len(all)
+		if all = record.AppendAvroRecord(all, columns, cursors); i == 0 {
+			all = slices.Grow(all, min(len(all), 1<<10)*len(records)*9/8)
 		}
-		for range f.GroupRows(group) {
-			scratch = record.AppendAvroRecord(scratch[:0], columns, cursors)
-			records = append(records, bytes.Clone(scratch))
-		}
+		records[i] = all[start:]
 	}
 	return logfile.Block{Type: logfile.AvroData, Content: logfile.AvroContent(records)}, nil
 }
