@@ -67,14 +67,19 @@ func (t Table) holdInOrder(ctx context.Context, work func(context.Context, *Held
 
 // await returns once the shared commits at the given times have ended or look dead. It needs no lock.
 func (t Table) await(ctx context.Context, times []string) error {
-	const pausePerCommit, askEvery = 25 * time.Millisecond, 8
+	// Each commit takes more than callsPerCommit to publish, so one that has several ahead can sleep that long for each.
+	const callsPerCommit, askEvery, leastPause, maxPause = 10, 8, 10 * time.Millisecond, 5 * time.Second
+	fastest := maxPause
 	for round := 0; len(times) > 0; round++ {
+		start, before := time.Now(), len(times)
 		heartbeats, err := t.Store.List(ctx, heartbeatFolder)
-		if err != nil {
+		if fastest = min(fastest, time.Since(start)); err != nil {
 			return err
 		}
 		if times = slices.DeleteFunc(slices.Clone(times), func(time string) bool { return !t.atWork(heartbeats, time) }); len(times) == 0 {
 			break
+		} else if len(times) < before {
+			round = 0
 		}
 		if round%askEvery == askEvery-1 {
 			if left, err := t.hasLeft(ctx, times[0]); err != nil {
@@ -88,7 +93,7 @@ func (t Table) await(ctx context.Context, times []string) error {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-time.After(min(time.Duration(len(times)+round/askEvery)*pausePerCommit, time.Second/2)):
+		case <-time.After(min(time.Duration(len(times)-1)*callsPerCommit*fastest+time.Duration(min(len(times)+round/askEvery, 25))*leastPause, maxPause)):
 		}
 	}
 	return nil

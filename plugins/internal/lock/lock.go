@@ -92,7 +92,7 @@ func Acquire(ctx context.Context, store storage.Storage, term time.Duration) (*L
 	presence := Appear()
 	defer presence.Leave()
 	w := newWaiter(store, presence)
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, pausePerPlace) {
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, firstPause) {
 		held, err := l.tryAcquire(ctx, w)
 		if held {
 			l.confirmedTo.Store(l.state.ValidUntil)

@@ -16,11 +16,15 @@ import (
 const queueFolder = ".hoodie/.locks/queue"
 
 const (
-	// A waiter looks this often for each that is ahead of it, and at least every maxPause.
-	pausePerPlace = 50 * time.Millisecond
-	maxPause      = time.Second
+	// For each that is ahead of it, a waiter sleeps for about half of what the shortest holding takes, by
+	// the storage's fastest answer. So the calls of a long queue stay in proportion to its commits.
+	callsPerPlace = 6
+	leastPerPlace = 5 * time.Millisecond
+	// firstPause is the most that the first in the queue sleeps, and maxPause any other.
+	firstPause = 50 * time.Millisecond
+	maxPause   = 5 * time.Second
 	// queuePatience is how long a free lock is left to those ahead, who may be dead or frozen.
-	queuePatience = 2 * maxPause
+	queuePatience = 2 * time.Second
 )
 
 // waiter is a place in the queue.
@@ -30,20 +34,22 @@ type waiter struct {
 	// ticket sorts by when the wait began. It is empty until the waiter has to wait.
 	ticket string
 	// ahead and listed are as of the last look.
-	ahead  []string
-	listed bool
+	ahead   []string
+	listed  bool
+	fastest time.Duration // of its looks
 	// idle is a version of the lock file that was free, and idleSince when that was first seen.
 	idle      storage.Version
 	idleSince time.Time
 }
 
 func newWaiter(store storage.Storage, p Presence) *waiter {
-	return &waiter{store: store, presence: p}
+	return &waiter{store: store, presence: p, fastest: maxPause}
 }
 
 func (w *waiter) look(ctx context.Context) error {
+	start := time.Now()
 	entries, err := w.store.List(ctx, queueFolder)
-	w.ahead, w.listed = nil, false
+	w.ahead, w.listed, w.fastest = nil, false, min(w.fastest, time.Since(start))
 	for _, e := range entries {
 		if w.listed = w.listed || e.Name == w.ticket; e.Name < w.ticket || w.ticket == "" {
 			w.ahead = append(w.ahead, e.Name)
@@ -89,7 +95,7 @@ func (w *waiter) wait(ctx context.Context, pause time.Duration) error {
 			return err
 		}
 	}
-	return sleep(ctx, min(max(pause, time.Duration(w.liveAhead())*pausePerPlace), maxPause))
+	return sleep(ctx, min(max(pause, time.Duration(w.liveAhead())*max(callsPerPlace*w.fastest, leastPerPlace)), maxPause))
 }
 
 // leave removes the ticket and, once w has the lock, those that it passed. A live waiter puts its own back.
