@@ -42,6 +42,11 @@ func classify(err error) error {
 // isStandby goes by the text, which is all that the library keeps.
 func isStandby(err error) bool { return strings.Contains(err.Error(), "ipc.StandbyException") }
 
+func isNotReplicatedYet(err error) bool {
+	var remote hdfs.Error
+	return errors.As(err, &remote) && strings.HasSuffix(remote.Exception(), ".NotReplicatedYetException")
+}
+
 func ignoreMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -3,7 +3,9 @@
 package hdfs
 
 import (
+	"bytes"
 	"crypto/rand"
+	"encoding/binary"
 	"io"
 	"io/fs"
 	"net"
@@ -36,6 +38,37 @@ func relay(address string, dropNext *atomic.Bool) func(net.Conn) {
 				return
 			}
 			_, _ = client.Write(answer[:n])
+		}
+	}
+}
+
+// delayThirdBlock passes a connection on to a name node, but itself answers the third request
+// for a block, as the name node does while it has had no report of the first.
+func delayThirdBlock(address string, asked *atomic.Int32) func(net.Conn) {
+	const exception = "org.apache.hadoop.hdfs.server.namenode.NotReplicatedYetException"
+	return func(client net.Conn) {
+		server, err := net.Dial("tcp", address)
+		if err != nil {
+			return
+		}
+		defer server.Close()
+		go func() { _, _ = io.Copy(client, server) }()
+		_, _ = io.CopyN(server, client, 7) // the greeting
+		for length := make([]byte, 4); ; {
+			if _, err := io.ReadFull(client, length); err != nil {
+				return
+			}
+			request := make([]byte, binary.BigEndian.Uint32(length))
+			_, _ = io.ReadFull(client, request)
+			if !bytes.Contains(request, []byte("addBlock")) || asked.Add(1) != 3 {
+				_, _ = server.Write(append(length, request...))
+				continue
+			}
+			// In protobuf: the call's ID is the request header's third field. The answer has it, the status ERROR, and the class.
+			id, _ := binary.Varint(request[6:])
+			header := append(binary.AppendUvarint([]byte{1 << 3}, uint64(id)), 2<<3, 1, 4<<3|2, byte(len(exception)))
+			header = append(header, exception...)
+			_, _ = client.Write(append(append(binary.BigEndian.AppendUint32(nil, uint32(len(header)+1)), byte(len(header))), header...))
 		}
 	}
 }
@@ -90,6 +123,16 @@ func TestInterop(t *testing.T) {
 		dropNext.Store(true)
 		require.Equal(t, map[string]string{"f": "x"}, storagetest.Files(t, s))
 		require.False(t, dropNext.Load())
+	})
+	t.Run("a late report of a block fails no write", func(t *testing.T) {
+		var asked atomic.Int32
+		s := open(t, config, "hdfs://"+serve(t, delayThirdBlock(active, &asked))+"/lake/"+rand.Text())
+		data := storagetest.Noise(25 << 20)
+		require.NoError(t, s.Put(t.Context(), "f", data))
+		require.EqualValues(t, 4, asked.Load())
+		read, _, err := s.Read(t.Context(), "f")
+		require.NoError(t, err)
+		require.True(t, bytes.Equal(data, read))
 	})
 	t.Run("a silent name node is passed over", func(t *testing.T) {
 		s := open(t, Config{User: "ingest", Timeout: 2 * time.Second, Files: files(t, map[string]string{

@@ -62,12 +62,32 @@ func (w *stream) fail(err error) {
 
 func (w *stream) Write(p []byte) (n int, err error) {
 	for piece := range slices.Chunk(p, maxStep) {
-		if err := w.step(func() error { _, err := w.file.Write(piece); return err }); err != nil {
+		if err := w.step(func() error { return w.write(piece) }); err != nil {
 			return n, err
 		}
-		n, w.size = n+len(piece), w.size+int64(len(piece))
+		n += len(piece)
 	}
 	return n, nil
+}
+
+// write rides out a name node that gives no new block until a data node has reported the last but one.
+// The library cannot ask again, as it has forgotten the block before. So the file is closed there, and appended to.
+func (w *stream) write(p []byte) error {
+	for len(p) > 0 {
+		n, err := w.file.Write(p)
+		if p, w.size = p[n:], w.size+int64(n); !isNotReplicatedYet(err) {
+			return err
+		}
+		if err := w.closeByRecovery(); err != nil {
+			return err
+		}
+		reopened, err := w.session.Append(w.s.path(w.name))
+		if err != nil {
+			return err
+		}
+		w.file = reopened
+	}
+	return nil
 }
 
 func (w *stream) Close() error {
@@ -80,6 +100,8 @@ func (w *stream) Close() error {
 			if err := w.file.Close(); !hdfs.IsErrReplicating(err) || storage.Pause(w.session.life, attempt) != nil {
 				return err
 			} else if attempt == patientCloses && w.size > w.session.defaults.BlockSize {
+				// The library names the last block in its first request only, which counts
+				// for nothing if the block before is not yet reported.
 				return w.closeByRecovery()
 			}
 		}
@@ -91,8 +113,7 @@ func (w *stream) Close() error {
 	return nil
 }
 
-// closeByRecovery has the name node close the file. The library names the last block in
-// its first request only, which counts for nothing if the block before is not yet reported.
+// closeByRecovery has the name node close the file, all of which the data nodes have.
 func (w *stream) closeByRecovery() error {
 	path := w.s.path(w.name)
 	for closed := false; !closed; {
