@@ -42,6 +42,8 @@ public class MiniCluster {
         cluster.transitionToActive(active);
       }
       FileSystem.mkdirs(cluster.getFileSystem(active), new Path("/lake"), new FsPermission((short) 0777));
+      FileSystem.mkdirs(cluster.getFileSystem(active), new Path("/striped"), new FsPermission((short) 0777));
+      cluster.getFileSystem(active).setErasureCodingPolicy(new Path("/striped"), "RS-6-3-1024k");
       Files.writeString(Paths.get("active"), line);
     }
     System.exit(0);

@@ -17,7 +17,10 @@ _SERVER = {
 
 
 class Hdfs:
-    """Anyone may write under /lake. `conf_dir` holds what a client machine would have."""
+    """Anyone may write under /lake, and under /striped, which is erasure-coded.
+
+    `conf_dir` holds what a client machine would have.
+    """
 
     def __init__(self, scratch: Path, kdc: Kdc | None = None):
         self.conf_dir = scratch / "client"

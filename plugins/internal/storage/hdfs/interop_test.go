@@ -105,6 +105,17 @@ func TestInterop(t *testing.T) {
 			require.True(t, fault.IsPermanent(err), err)
 		}
 	})
+	t.Run("erasure coding is refused", func(t *testing.T) {
+		s := open(t, config, "hdfs:///striped/"+rand.Text())
+		writing := s.Put(t.Context(), "f", []byte("x"))
+		require.Empty(t, storagetest.Files(t, s))
+		require.NoError(t, s.PutNew(t.Context(), "empty", nil))
+		_, reading := s.Open(t.Context(), "empty")
+		for _, err := range []error{writing, reading} {
+			require.ErrorContains(t, err, "erasure-coded")
+			require.True(t, fault.IsPermanent(err))
+		}
+	})
 	t.Run("an aborted file can be removed", func(t *testing.T) {
 		s := empty(t)
 		w, err := s.Create(t.Context(), "f")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/colinmarc/hdfs/v2"
 
+	"github.com/hudiconnect/hudi-connect/plugins/internal/fault"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage/draft"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage/readahead"
@@ -15,6 +16,14 @@ import (
 var errReplaced = errors.New("the file was replaced while it was read")
 
 func fileID(info fs.FileInfo) uint64 { return info.Sys().(*hdfs.FileStatus).GetFileId() }
+
+// checkReplicated refuses an erasure-coded file. The library would take its stripes for copies of one block.
+func checkReplicated(info fs.FileInfo) error {
+	if info.Sys().(*hdfs.FileStatus).GetEcPolicy() != nil {
+		return fault.Permanentf("erasure-coded files are not supported; keep the table in a folder that has had `hdfs ec -setPolicy -replicate`")
+	}
+	return nil
+}
 
 // Read implements storage.Storage. A file's version is its content.
 func (s *Storage) Read(ctx context.Context, name string) ([]byte, storage.Version, error) {
@@ -36,8 +45,10 @@ func (s *Storage) Read(ctx context.Context, name string) ([]byte, storage.Versio
 func (s *Storage) Open(ctx context.Context, name string) (storage.File, error) {
 	var info fs.FileInfo
 	if err := s.do(ctx, name, repeatable, func(c *session) (err error) {
-		info, err = c.Stat(s.path(name))
-		return err
+		if info, err = c.Stat(s.path(name)); err != nil {
+			return err
+		}
+		return checkReplicated(info)
 	}); err != nil {
 		return nil, err
 	}

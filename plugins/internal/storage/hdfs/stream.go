@@ -73,6 +73,15 @@ func (w *stream) Write(p []byte) (n int, err error) {
 // write rides out a name node that gives no new block until a data node has reported the last but one.
 // The library cannot ask again, as it has forgotten the block before. So the file is closed there, and appended to.
 func (w *stream) write(p []byte) error {
+	if w.size == 0 {
+		info, err := w.session.Stat(w.s.path(w.name))
+		if err == nil {
+			err = checkReplicated(info)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	for len(p) > 0 {
 		n, err := w.file.Write(p)
 		if p, w.size = p[n:], w.size+int64(n); !isNotReplicatedYet(err) {
