@@ -11,28 +11,26 @@ import (
 	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 )
 
-// leastRoom is for all but the index, under a limit that has it.
-const leastRoom = 320 << 20
-
 // paceCollector keeps garbage within the outputs' memory limits until ctx ends, unless
-// GOMEMLIMIT is set. Where other components hold more than that, it gives them room
-// rather than collect all the time.
+// GOMEMLIMIT or GOGC is set. Where other components hold more than that, it gives them
+// room rather than collect all the time.
 func paceCollector(ctx context.Context, budgets *budget.Process) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for os.Getenv("GOMEMLIMIT") == "" {
-		limit := int64(math.MaxInt64)
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for os.Getenv("GOMEMLIMIT")+os.Getenv("GOGC") == "" {
+		limit, percent := int64(math.MaxInt64), int64(100)
 		if sum, indexed := budgets.Sums(); sum > 0 {
-			metrics.Read(live)
+			metrics.Read(sample)
+			live := max(int64(sample[0].Value.Uint64()), 1)
+			rest := max(live-indexed, 0)
 			// The index holds no pointers, so it makes a collection no dearer, and earns no room for garbage.
-			rest := max(int64(live[0].Value.Uint64())-indexed, 0)
-			limit = indexed + max(min(sum*9/10-indexed, max(rest*9/4, leastRoom)), rest*4/3)
+			limit, percent = max(sum*9/10, indexed+rest*4/3), max(100*rest/live, 25)
 		}
 		debug.SetMemoryLimit(limit)
+		debug.SetGCPercent(int(percent))
 		select {
 		case <-ctx.Done():
-			debug.SetMemoryLimit(math.MaxInt64)
 			return
-		case <-time.After(100 * time.Millisecond):
+		case <-time.After(250 * time.Millisecond):
 		}
 	}
 }

@@ -10,11 +10,11 @@ import (
 )
 
 // A file is rewritten just to take new rows only if it is under an eighth of the
-// target size, or at most 16 times the size of those rows. So small files fill
+// target size, or at most eight times the size of those rows. So small files fill
 // up, and what a commit writes stays in proportion to what it adds.
 const (
 	smallFileShare   = 8
-	maxAmplification = 16
+	maxAmplification = 8
 )
 
 // placeInserts fills the files that are rewritten anyway, then small ones, then new ones.

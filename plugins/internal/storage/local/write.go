@@ -13,6 +13,15 @@ import (
 
 type writer struct{ *os.File }
 
+// Write lets the disk take a large piece while the next is made.
+func (w writer) Write(p []byte) (int, error) {
+	n, err := w.File.Write(p)
+	if n >= 1<<20 {
+		startFlush(w.File)
+	}
+	return n, err
+}
+
 func (w writer) Abort() { _ = w.File.Close() }
 
 func (w writer) Close() error {
