@@ -3,9 +3,7 @@ package position
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
-	"strings"
 )
 
 // Ledger is the Kafka records that a table provably holds. Every commit carries
@@ -186,23 +184,6 @@ func union(ranges [][2]int64) (joined [][2]int64) {
 		joined = slices.DeleteFunc(joined, func(r [2]int64) bool { return r == shortest })
 	}
 	return joined
-}
-
-// Checkpoint returns Hudi Streamer's `topic,0:120,1:98` for a stream, with the
-// offsets up to which the table lacks nothing. It is empty if the stream has several topics.
-func (l *Ledger) Checkpoint(stream string) string {
-	var topic string
-	var text strings.Builder
-	for _, s := range l.Sources {
-		if s.Stream != stream {
-			continue
-		} else if topic != "" && topic != s.Topic {
-			return ""
-		}
-		topic = s.Topic
-		fmt.Fprintf(&text, ",%d:%d", s.Partition, s.Next())
-	}
-	return topic + text.String()
 }
 
 // Next is the offset up to which the table lacks nothing.

@@ -73,7 +73,7 @@ func TestOnlyTheSameRecordsAreHeld(t *testing.T) {
 	span := Span{Topic: "t", TopicID: "id", AckedFrom: 10, Start: 20, End: 30, Epoch: 2}
 	l := new(Ledger).With(entries(span, 20, 21, 25))
 	require.Equal(t, []bool{false, true, true, true, false, true, false}, holds(l, entries(span, 9, 10, 19, 21, 22, 25, 25)))
-	require.Equal(t, "t,0:22", l.Checkpoint("g"))
+	require.Equal(t, "t,0:22", l.Checkpoint("g").String())
 
 	recreated, rewritten := span, span
 	recreated.TopicID, rewritten.Epoch = "other", 3
@@ -86,7 +86,7 @@ func TestOnlyTheSameRecordsAreHeld(t *testing.T) {
 	require.Len(t, l.With(entries(recreated, 20)).Sources, 1)
 	second := span
 	second.Topic, second.TopicID = "u", "id2"
-	require.Empty(t, l.With(entries(second, 20)).Checkpoint("g"))
+	require.Empty(t, l.With(entries(second, 20)).Checkpoint("g").String())
 }
 
 func TestAStoredLedgerStillReads(t *testing.T) {

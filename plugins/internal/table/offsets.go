@@ -132,7 +132,7 @@ func (w *Writer) offsets(p *part) map[string]string {
 	extra := map[string]string{extraOffsets: ledger.Encode()}
 	checkpoint := w.last.checkpoint // so that it outlives archival
 	if stream != "" {
-		checkpoint = w.last.inherit(ledger, stream)
+		checkpoint = w.last.inherit(ledger, stream).String()
 	}
 	if checkpoint != "" {
 		extra[extraCheckpoint], extra[extraCheckpointNew] = checkpoint, checkpoint
