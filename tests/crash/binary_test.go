@@ -3,11 +3,9 @@
 package crash
 
 import (
-	"bytes"
 	"flag"
 	"os/exec"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -38,32 +36,20 @@ type process struct {
 	t     *testing.T
 	cmd   *exec.Cmd
 	ended chan struct{}
-
-	mu  sync.Mutex
-	out bytes.Buffer
+	out   program.Output
 }
 
 func start(t *testing.T, env []string, path string, args ...string) *process {
 	program.Sources(t)
 	p := &process{t: t, cmd: exec.Command(path, args...), ended: make(chan struct{})}
-	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = env, p, p
+	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = env, &p.out, &p.out
 	require.NoError(t, p.cmd.Start())
 	go func() { _ = p.cmd.Wait(); close(p.ended) }()
 	t.Cleanup(func() { _ = p.cmd.Process.Kill(); <-p.ended })
 	return p
 }
 
-func (p *process) Write(data []byte) (int, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.out.Write(data)
-}
-
-func (p *process) output() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.out.String()
-}
+func (p *process) output() string { return p.out.String() }
 
 func (p *process) commits() int { return strings.Count(p.output(), "Committed ") }
 

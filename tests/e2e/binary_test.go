@@ -2,7 +2,6 @@
 package e2e
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -10,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -34,27 +32,16 @@ func TestMain(m *testing.M) { program.Main(m, &binary) }
 type process struct {
 	t   *testing.T
 	cmd *exec.Cmd
-	mu  sync.Mutex
-	out bytes.Buffer
+	out program.Output
 }
 
-func (p *process) Write(data []byte) (int, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.out.Write(data)
-}
-
-func (p *process) output() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.out.String()
-}
+func (p *process) output() string { return p.out.String() }
 
 func start(t *testing.T, env []string, args ...string) *process {
 	program.Sources(t)
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	p := &process{t: t, cmd: exec.CommandContext(ctx, binary, args...)}
-	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = t.TempDir(), append(os.Environ(), env...), p, p
+	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = t.TempDir(), append(os.Environ(), env...), &p.out, &p.out
 	require.NoError(t, p.cmd.Start())
 	t.Cleanup(func() { cancel(); _ = p.cmd.Wait() })
 	return p
