@@ -3,8 +3,6 @@ package debezium
 import (
 	"bytes"
 	"errors"
-	"regexp"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/valyala/fastjson"
@@ -23,18 +21,10 @@ func parse(p *fastjson.Parser, message []byte) (*fastjson.Value, error) {
 	if err != nil || fastjson.ValidateBytes(message) != nil || !utf8.Valid(message) {
 		return nil, errors.New("the message is not JSON in UTF-8")
 	}
-	if hasLoneSurrogate(message) {
+	if record.HasLoneSurrogate(message) {
 		return nil, errors.New(`the message has a \u escape that is half of a character`)
 	}
 	return v, nil
-}
-
-// escapes matches a surrogate pair, the start of half of one, or the start of any other escape.
-var escapes = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\ud[89a-f]|\\.`)
-
-func hasLoneSurrogate(message []byte) bool {
-	return (bytes.Contains(message, []byte(`\ud`)) || bytes.Contains(message, []byte(`\uD`))) &&
-		slices.ContainsFunc(escapes.FindAll(message, -1), func(escape []byte) bool { return len(escape) == len(`\ud8`) })
 }
 
 // text returns a member that is a string, and otherwise nothing.

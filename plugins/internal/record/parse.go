@@ -34,7 +34,7 @@ func parseObject(p *fastjson.Parser, message []byte) (*fastjson.Value, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the message is not JSON: %s", innermost.Replace(err.Error()))
 	}
-	if hasLoneSurrogate(message) {
+	if HasLoneSurrogate(message) {
 		return nil, errors.New(`the message has a \u escape that is half of a character`)
 	}
 	if v.Type() != fastjson.TypeObject {
@@ -49,8 +49,8 @@ var innermost = strings.NewReplacer(
 	"cannot parse array: ", "", "cannot parse array value: ", "",
 )
 
-// hasLoneSurrogate reports whether valid JSON escapes half of a UTF-16 pair.
-func hasLoneSurrogate(text []byte) bool {
+// HasLoneSurrogate reports whether valid JSON escapes half of a UTF-16 pair.
+func HasLoneSurrogate(text []byte) bool {
 	escaped := func(at []byte) rune {
 		if !bytes.HasPrefix(at, []byte(`\u`)) || len(at) < 6 {
 			return 0

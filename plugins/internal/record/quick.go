@@ -93,7 +93,7 @@ func (q *quick) quoted() ([]byte, bool) {
 		case c == '"':
 			var content string
 			q.text, text = text[i+1:], text[:i+1]
-			ok := utf8.Valid(text) && json.Unmarshal(text, &content) == nil && !hasLoneSurrogate(text)
+			ok := utf8.Valid(text) && json.Unmarshal(text, &content) == nil && !HasLoneSurrogate(text)
 			return []byte(content), ok
 		case c == '\\':
 			escaped, i = true, i+1
