@@ -38,6 +38,9 @@ func (o hudiOutput) reader() *fields.Reader { return &fields.Reader{Conf: o.Pars
 // configuredTable opens a table as a pipeline does, and returns the outputs that write it.
 // The path may be empty if the pipeline has only one.
 func configuredTable(file, path string) (table storage.Storage, outputs []hudiOutput, err error) {
+	if err := fields.CheckLocation(path); err != nil { // the errors below quote it
+		return nil, nil, err
+	}
 	config, err := readPipeline(file)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", file, err)

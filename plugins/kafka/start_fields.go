@@ -29,7 +29,7 @@ const (
 
 func startFromField() *service.ConfigField {
 	return service.NewObjectField(fieldStartFrom, append([]*service.ConfigField{
-		service.NewStringField(fieldStartHudiTable).
+		shared.Location(service.NewStringField(fieldStartHudiTable)).
 			Description("The folder of a Hudi table, whose Hudi Streamer checkpoint gives the offsets.").
 			Example("s3://lake/rides_hudi").Optional(),
 		service.NewStringField(fieldStartOffsets).

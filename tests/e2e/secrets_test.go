@@ -36,7 +36,7 @@ type fieldSpec struct {
 
 var (
 	secretName  = regexp.MustCompile(`(^|_)(password|secret|token|key|external_id)$`)
-	addressName = regexp.MustCompile(`(^|_)(url|uris|endpoint|address|addresses|brokers|path|warehouse_dir)$`)
+	addressName = regexp.MustCompile(`(^|_)(url|uris|endpoint|address|addresses|brokers|path|warehouse_dir|hudi_table)$`)
 	harmless    = regexp.MustCompile(`^(record_key|token_key|file_output_path)$`)
 )
 
@@ -144,6 +144,7 @@ func TestARefusedSettingIsNotQuoted(t *testing.T) {
 	for _, args := range []string{
 		"table read s3a://u:a/SECRET@lake/t", "table verify hdfs://u:SECRET@HOST/t", "quarantine list s3a://u:SECRET@lake/t",
 		"table read --s3-endpoint http://u:SECRET@HOST s3://lake/t", "demo --metastore thrift://u:SECRET@HOST",
+		"table show s3a://u:SECRET@lake/t --config " + writeFile(t, "{ input: { stdin: {} }, output: { hudi: { path: t } } }"),
 	} {
 		hidden(t, start(t, withoutAWS, strings.Fields(plant(args))...).exits(1), args)
 	}
