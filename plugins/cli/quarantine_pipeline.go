@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -225,7 +226,20 @@ func covers(open storage.Opener, path string, table storage.Storage) bool {
 		return false
 	}
 	folder := func(s storage.Storage) string { return strings.TrimSuffix(s.URI(""), "/") + "/" }
-	return folder(store) == folder(table) || interpolated && strings.HasPrefix(folder(table), folder(store))
+	below, inside := strings.CutPrefix(folder(table), folder(store))
+	return inside && (below == "" || interpolated && canGive(path[len(fixed):], below))
+}
+
+var interpolation = regexp.MustCompile(`\$\{![^}]*\}`)
+
+// canGive reports whether some values make a pattern name a folder, which ends with a slash.
+func canGive(pattern, folder string) bool {
+	texts := interpolation.Split(strings.TrimSuffix(pattern, "/")+"/", -1)
+	for n, text := range texts {
+		texts[n] = regexp.QuoteMeta(text)
+	}
+	matches, _ := regexp.MatchString("(?s)^"+strings.Join(texts, ".+")+"$", folder) // it is quoted
+	return matches
 }
 
 // adaptProcessors keeps a component's processors from the records that have been
