@@ -64,6 +64,12 @@ class Ours:
                 raise RuntimeError(f"hudi-connect failed to stop:\n{rest.decode()}")
         return run
 
+    def finish_compaction(self, table: Path) -> None:
+        """Runs a plan that the end of a run left pending, under which hudi-rs misses logs."""
+        if layout.instants(table, "compaction.requested") and not _compacted(table):
+            command = [self.binary, "table", "compact", table]
+            subprocess.run(command, check=True, capture_output=True)
+
     def _pipeline(
         self, topic: str, stream: Stream, output: Mapping[str, object]
     ) -> dict[str, object]:

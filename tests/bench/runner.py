@@ -104,6 +104,8 @@ class Runner:
         if contender == "floor":
             tables.check(table, stream.first(run.records), hudi=False)
         else:
+            if contender == "ours" and workload.kind == "scaling":
+                self.ours.finish_compaction(table)
             tables.check(table, stream.table_after(run.records))
         if workload.compacts and contender != "floor":
             _check_one_compaction(table, before)

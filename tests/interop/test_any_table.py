@@ -202,7 +202,7 @@ def test_relay(new_table, spark_with, hudi_rs, binary, release, version, kind, k
 
 
 @pytest.mark.parametrize(("release", "version"), [("0.15.0", 6), ("1.1.1", 9)])
-def test_each_runs_the_others_compaction(new_table, spark_with, binary, release, version):
+def test_each_runs_the_others_compaction(new_table, spark_with, hudi_rs, binary, release, version):
     spark, stream, table = spark_with(release), Stream(), new_table(of(version, MOR))
     options, planning = spark_options(version, MOR), {"mode": "schedule_only", "max_log_files": 1}
     table.write(stream.everything())
@@ -212,6 +212,11 @@ def test_each_runs_the_others_compaction(new_table, spark_with, binary, release,
     assert len(planned) == 1
     assert not layout.instants(table.path)
     table.check(spark, binary)
+    if version == 6:  # hudi-rs leaves out the logs that are named for a pending compaction
+        with pytest.raises(AssertionError):
+            table.check(hudi_rs)
+    else:
+        table.check(hudi_rs)
 
     running = {"hoodie.compact.inline": "true", "hoodie.compact.inline.max.delta.commits": "99"}
     table.spark_write(spark, stream.changes(table.model, deletes=False), options | running)
