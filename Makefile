@@ -46,7 +46,7 @@ dist:
 	@cd "$(DIST)" && $$(command -v sha256sum || echo shasum -a 256) "hudi-connect_$(VERSION)"_*.tar.gz >"hudi-connect_$(VERSION)_checksums.txt"
 
 docs: build
-	bin/hudi-connect list --format json-full | go run ./tools/reference docs/reference
+	bin/hudi-connect list --format json-full | go run ./docs/generate docs/reference
 
 test: minio
 	go test ./...

@@ -27,7 +27,7 @@ func pagesIn(t *testing.T, patterns ...string) (names []string) {
 func TestTheReferenceIsCurrent(t *testing.T) {
 	t.Parallel()
 	fresh := t.TempDir()
-	generate := exec.CommandContext(t.Context(), "go", "run", "../../tools/reference", fresh)
+	generate := exec.CommandContext(t.Context(), "go", "run", "../../docs/generate", fresh)
 	generate.Stdin = strings.NewReader(start(t, nil, "list", "--format", "json-full").exits(0))
 	out, err := generate.CombinedOutput()
 	require.NoError(t, err, string(out))

@@ -1,4 +1,4 @@
-// Command reference writes the component reference into the folder that it is given.
+// Command generate writes the component reference into the folder that it is given.
 // It reads the output of `hudi-connect list --format json-full`, and takes for ours
 // each component that Benthos lacks or describes otherwise.
 package main
