@@ -45,7 +45,8 @@ func TestDuplicatesLateEventsAndTies(t *testing.T) {
 
 func TestAnEmptyBatchLeavesNoTrace(t *testing.T) {
 	s := folder(t, t.TempDir())
-	require.Zero(t, upsert(t, newWriter(t, s, zones), "", " "))
+	result := upsert(t, newWriter(t, s, zones), "", " ")
+	require.Equal(t, Result{Spent: result.Spent}, result)
 	require.Empty(t, storagetest.Files(t, s))
 }
 
