@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -39,13 +40,13 @@ func TestAReadThatCleaningOvertakesFails(t *testing.T) {
 func TestAFileFromAWriterThatSleptPastArchivalIsFoundAndRemoved(t *testing.T) {
 	s, late := folder(t, t.TempDir()), `{"id":"late","v":1,"zone":"w"}`
 	history(t, s, 1)
-	woke, dead := false, false
+	var woke, dead atomic.Bool
 	_, err := newWriter(t, storagetest.Hooked{Storage: s, Hook: func(op, name string, run func() error) error {
-		if dead = dead || strings.HasSuffix(name, ".staged"); dead {
+		if dead.Load() || strings.HasSuffix(name, ".staged") {
+			dead.Store(true)
 			return errInjected
 		}
-		if !woke && op == "PutNew" && strings.Contains(name, ".marker.") {
-			woke = true
+		if op == "PutNew" && strings.Contains(name, ".marker.") && !woke.Swap(true) {
 			require.NoError(t, s.Put(ctx, lock.File, []byte(`{"expired":true,"owner":"x"}`)))
 			upsert(t, newWriter(t, s, zones), late)
 			history(t, s, 35)

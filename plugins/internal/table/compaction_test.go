@@ -242,10 +242,9 @@ func currentFile(t *testing.T, s storage.Storage) string {
 
 func TestACompactorThatSleptPastArchivalHidesNothing(t *testing.T) {
 	s := folder(t, t.TempDir())
-	plan, slept := planned(t, s, 6), false
+	plan, slept := planned(t, s, 6), new(atomic.Bool)
 	_, _ = newWriter(t, storagetest.Hooked{Storage: s, Hook: func(op, name string, run func() error) error {
-		if !slept && (op == "Move" || strings.HasSuffix(name, ".inflight")) {
-			slept = true
+		if (op == "Move" || strings.HasSuffix(name, ".inflight")) && !slept.Swap(true) {
 			ageHeartbeats(t, s)
 			age(t, s, 35)
 		}
