@@ -146,6 +146,17 @@ func (c *Column) AppendNum(v int64) {
 	c.nums = append(c.nums, v)
 }
 
+// AppendInts adds values to a column that does not hold bytes.
+func (c *Column) AppendInts(values []int32) {
+	entries, slots := len(c.Def), len(c.nums)
+	c.Def = slices.Grow(c.Def, len(values))[:entries+len(values)]
+	c.nums = slices.Grow(c.nums, len(values))[:slots+len(values)]
+	defs, nums := c.Def[entries:], c.nums[slots:]
+	for i, v := range values {
+		defs[i], nums[i] = c.MaxDef, int64(v)
+	}
+}
+
 // AppendFloat adds a value to a float or double column.
 func (c *Column) AppendFloat(v float64) { c.AppendNum(floatBits(v)) }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -26,7 +27,7 @@ func (m *Memory) PaceCollector(ctx context.Context) {
 			// The index holds no pointers, so it adds nothing to the cost of a collection, and is left out when allowing for garbage.
 			garbage := rest
 			if m.fewPointers.Load() {
-				garbage = max(rest/2, min(rest, leastGarbage))
+				garbage = max(rest/3, min(rest, leastGarbage), min(2*rest, sum/3-live))
 			}
 			limit, percent = max(sum*9/10, indexed+rest*4/3), max(100*garbage/live, 25)
 		}
@@ -35,7 +36,15 @@ func (m *Memory) PaceCollector(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
+		case <-nextCollection():
 		case <-time.After(250 * time.Millisecond):
 		}
 	}
+}
+
+// nextCollection returns a channel that is closed after the next collection, which is when the size of the live heap changes.
+func nextCollection() <-chan struct{} {
+	done := make(chan struct{})
+	runtime.AddCleanup(new([16]byte), func(done chan struct{}) { close(done) }, done) // A smaller object could share its memory with one that lives on.
+	return done
 }

@@ -11,8 +11,8 @@ import (
 type Memory struct {
 	mu   sync.Mutex
 	open map[*budget.Budget]bool
-	// fewPointers is set if the heap is mostly bytes and large arrays, as on the fast path. A collection is then so cheap that half
-	// the usual garbage is allowed.
+	// fewPointers is set if the heap is mostly bytes and large arrays, as on the fast path. A collection is then so cheap that a third of
+	// the usual garbage is allowed, once the heap takes a third of the limit.
 	fewPointers atomic.Bool
 }
 

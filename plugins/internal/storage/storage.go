@@ -90,6 +90,13 @@ type File interface {
 	Size() int64
 }
 
+// Uncache says that an open file is unlikely to be read again, so that the memory in which the system has cached it can serve another.
+func Uncache(f File) {
+	if f, ok := f.(interface{ Uncache() }); ok {
+		f.Uncache()
+	}
+}
+
 // Writer is a file being written. Close makes it durable.
 type Writer interface {
 	io.WriteCloser

@@ -44,6 +44,9 @@ type file struct {
 
 func (f file) Size() int64 { return f.size }
 
+// Uncache implements storage.Uncache.
+func (f file) Uncache() { dropCache(f.File) }
+
 // Open implements storage.Storage.
 func (s *Storage) Open(_ context.Context, name string) (storage.File, error) {
 	f, err := os.Open(s.path(name))

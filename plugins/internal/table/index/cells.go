@@ -146,3 +146,12 @@ func (c *cells) set(i, room int, col *column.Column, entry int) bool {
 	copy(c.data[i*c.width:], packed)
 	return packed != nil
 }
+
+// extend appends the values of other, and reports whether it could, which takes cells of the same width.
+func (c *cells) extend(other cells) bool {
+	if c.width != other.width {
+		return false
+	}
+	c.data = append(grow(c.data, len(other.data)), other.data...)
+	return true
+}

@@ -19,6 +19,9 @@ type Change struct {
 	Inserts column.Rows
 	// Order is the batch's values of OrderBy.
 	Order *column.Column
+	// Moved, unless nil, is the change to another file group whose rows then come last in this one. Only its Old and Edits count.
+	// That group's own change must be followed later.
+	Moved *Change
 }
 
 // Follow applies a change to the cache, so that the next search need not read the new files. It must be called only
@@ -37,8 +40,28 @@ func (x *Index) Follow(c Change) {
 	}
 	if r != nil {
 		r.apply(c)
-		x.memory.keep(x, g, r)
 	}
+	if c.Moved != nil {
+		r = x.followMove(g, r, Change{Probe: c.Probe, Order: c.Order, Old: c.Moved.Old, Edits: c.Moved.Edits})
+	}
+	x.memory.keep(x, g, r)
+}
+
+// followMove gives a file group the rows that a change leaves of another, and returns its cached rows. Those are nil unless both had them.
+func (x *Index) followMove(to *group, r *rows, c Change) *rows {
+	from := x.group(c.Old)
+	moved := x.memory.rows(from)
+	x.memory.keep(x, from, nil)
+	to.keyRange = to.keyRange.Union(from.keyRange)
+	if r == nil || moved == nil || moved.loose {
+		return nil
+	}
+	moved.apply(c)
+	r.hashes = append(grow(r.hashes, len(moved.hashes)), moved.hashes...)
+	if r.values == nil || moved.values == nil || !r.values.keys.extend(moved.values.keys) || !r.values.order.extend(moved.values.order) {
+		r.values = nil
+	}
+	return r
 }
 
 // FollowPeer applies a peer's completed commit to the cache, so that a search can rule its new files out without reading them.

@@ -25,7 +25,7 @@ type Keys struct {
 	// hashes has the hash of each row's key.
 	hashes []uint64
 	slots  []slot
-	// filter is a small bloom filter with two bits set for each hash. It fits in the processor's cache, which makes a
+	// filter is a small bloom filter with three bits set for each hash. It fits in the processor's cache, which makes a
 	// scan of millions of stored hashes fast.
 	filter []uint64
 	// scans counts the calls of narrow for most of the batch. sorted returns a row of each key, in the order of the keys.
@@ -101,7 +101,7 @@ func (k *Keys) hasAny(hashes map[uint64]bool) bool {
 }
 
 func (k *Keys) filterBits(hash uint64) (word *uint64, mask uint64) {
-	return &k.filter[hash&uint64(len(k.filter)-1)], 1<<(hash>>58) | 1<<(hash>>52&63)
+	return &k.filter[hash&uint64(len(k.filter)-1)], 1<<(hash>>58) | 1<<(hash>>52&63) | 1<<(hash>>46&63)
 }
 
 // slot returns the slot that holds a key, or else the free slot where it would go. If key is nil, any key with that

@@ -45,6 +45,7 @@ func (r *Runner) rewrite(ctx context.Context, tx *txn.Txn, v *view.View, slice v
 		stat.FileSize, err = next.Write(ctx, out)
 		return err
 	})
+	rows.Uncache()
 	stat.NumWrites = int64(rows.Rows())
 	stat.TotalWriteBytes = stat.FileSize
 	return stat, err

@@ -141,7 +141,7 @@ func (f fileWriter) writeBase(ctx context.Context, loan *budget.Loan, stat *time
 		token = view.MergeToken
 	}
 	next.Name = view.BaseFileName(f.Slice.FileID, strconv.Itoa(f.task)+token, f.tx.Instant())
-	next.Inserts = f.Inserts
+	next.Inserts, next.WillGrow = f.Inserts, f.WillGrow
 	stat.Path, stat.PrevCommit, stat.NumWrites = path.Join(f.Slice.Partition, next.Name), f.Slice.Instant, stat.NumInserts
 
 	kind := txn.FirstBaseFile
@@ -172,6 +172,8 @@ func (f fileWriter) writeBase(ctx context.Context, loan *budget.Loan, stat *time
 		if stat.FileSize, err = next.Write(ctx, out); err != nil {
 			return err
 		}
+		defer next.Old.Uncache()
+		defer next.Moved.File.Uncache()
 		return f.describe(stat.Path, &next)
 	})
 }

@@ -77,6 +77,8 @@ type FilePlan struct {
 	// Edits replace or remove stored rows, in the order of those rows.
 	Edits   []column.Edit
 	Inserts column.Rows
+	// WillGrow is set if the file is still small with its inserts, so that the next commits add to it.
+	WillGrow bool
 	// DeletedKeys has the keys of the edits that remove a row.
 	DeletedKeys []string
 	// Changed has a row of the batch for the key of each edit. Only a concurrent plan has it.

@@ -11,7 +11,7 @@ import (
 const (
 	// A file is rewritten just to take new rows if it is at most maxAmplification times their size, or under tinyFile.
 	// So what a commit writes stays in proportion to what it adds.
-	maxAmplification = 8
+	maxAmplification = 4
 	tinyFile         = 128 << 10
 	// A file is small if it is under this share of the target size. Small files are merged, or else go on taking new rows.
 	smallFileShare = 8
@@ -42,6 +42,7 @@ func (p *planner) placeShare(partition *partitionPlan, s share) {
 		n := min(max(room, atLeast), len(rows))
 		g.Inserts, rows = rows[:n], rows[n:]
 		g.rewrite = g.rewrite || n > 0
+		g.WillGrow = stored+int64(float64(n)*p.rowSize) < p.writer.smallFile()
 	}
 	open := slices.DeleteFunc(slices.Clone(partition.groups), func(g *groupPlan) bool { return !s.mayGoTo(g.Slice.FileID) || !p.mayExtend(g.Slice) })
 	merges := p.mayMerge()

@@ -58,7 +58,7 @@ func (p *planner) areCrowded(groups []*groupPlan) bool {
 
 // smallestPair returns the first two groups that can be merged, of some that are sorted by size.
 func (p *planner) smallestPair(groups []*groupPlan) (from, to *groupPlan) {
-	for n := 1; n < len(groups) && groups[n-1].storedSize() < p.writer.smallFile(); n++ {
+	for n := 1; n < len(groups) && groups[n].storedSize() < p.writer.smallFile(); n++ {
 		if groups[n].storedSize() <= tierFactor*groups[n-1].storedSize() {
 			return groups[n-1], groups[n]
 		}

@@ -68,19 +68,29 @@ func (w *Writer) Committed(plan Plan, instant string, edit timeline.Edit) {
 	if plan.Lookup.Keys == nil || plan.WithoutLookup { // The index notices by the file names that these groups have changed.
 		return
 	}
-	_ = storage.Each(context.Background(), plan.Files, func(_ context.Context, n int, f FilePlan) error {
-		change := index.Change{
-			Probe: index.Probe{Keys: plan.Lookup.Keys, OrderBy: plan.Lookup.OrderBy}, Order: plan.Lookup.Order,
-			Old: f.Slice, Next: f.Slice.After(instant, edit.Written[n], w.Clock.Now()), Edits: f.Edits, Inserts: f.Inserts,
-		}
-		if f.Vacated {
-			change.Old, change.Edits = view.Slice{Partition: f.Slice.Partition, FileID: f.Slice.FileID}, nil
-		}
-		if f.Takes == nil { // Otherwise the group is read again, when a batch may have keys of it.
-			w.index.Follow(change)
-		}
-		return nil
-	})
+	for _, vacated := range []bool{false, true} { // A vacated group's cached rows are needed until they have moved.
+		_ = storage.Each(context.Background(), plan.Files, func(_ context.Context, n int, f FilePlan) error {
+			if f.Vacated == vacated {
+				w.index.Follow(f.change(plan.Lookup, f.Slice.After(instant, edit.Written[n], w.Clock.Now())))
+			}
+			return nil
+		})
+	}
+}
+
+// change tells the index what the plan does to a file group, whose slice is next afterwards.
+func (f FilePlan) change(lookup Lookup, next view.Slice) index.Change {
+	change := index.Change{
+		Probe: index.Probe{Keys: lookup.Keys, OrderBy: lookup.OrderBy}, Order: lookup.Order,
+		Old: f.Slice, Next: next, Edits: f.Edits, Inserts: f.Inserts,
+	}
+	if f.Vacated {
+		change.Old, change.Edits = view.Slice{Partition: f.Slice.Partition, FileID: f.Slice.FileID}, nil
+	}
+	if f.Takes != nil {
+		change.Moved = &index.Change{Old: f.Takes.Slice, Edits: f.Takes.Edits}
+	}
+	return change
 }
 
 // open returns a slice's rows, and checks that the batch's keys are where the index found them.

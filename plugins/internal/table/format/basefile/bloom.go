@@ -31,6 +31,9 @@ const (
 	bloomHeaderSize = 13
 	bloomMaxRows    = 4
 	bloomRun        = 128
+	// The filter of a new file that will grow has room for bloomGrowth times its keys, up to bloomRoomyKeys.
+	bloomGrowth    = 4
+	bloomRoomyKeys = 64 << 10
 )
 
 // newBloom returns a filter with room for at least keys keys.
@@ -50,13 +53,26 @@ func (b *Bloom) makeRoom(n int) bool {
 	if int(b.keys)+n <= int(b.capacity) {
 		return true
 	}
-	rows := len(b.rows) + 1
-	if n > int(b.capacity) || rows > bloomMaxRows || rows*int(b.bits) > bloomMaxBits {
+	if n > int(b.capacity) || !b.mayHave(len(b.rows)+1) {
 		return false
 	}
 	b.rows = append(b.rows, make([]byte, len(b.rows[0])))
 	b.keys = 0
 	return true
+}
+
+// join adds the keys of another filter, which may be nil, by taking over its rows. It returns false if those are of another size, or too many.
+func (b *Bloom) join(other *Bloom) bool {
+	if other == nil || other.bits != b.bits || other.hashes != b.hashes || !b.mayHave(len(b.rows)+len(other.rows)) {
+		return false
+	}
+	b.rows = slices.Concat(other.rows, b.rows) // The last row must stay the one whose keys are counted.
+	return true
+}
+
+// mayHave reports whether the filter may grow to so many rows.
+func (b *Bloom) mayHave(rows int) bool {
+	return rows <= bloomMaxRows && rows*int(b.bits) <= bloomMaxBits
 }
 
 // add inserts the keys from entry from onwards. Each of a key's hashes is seeded with the one before, so they cannot be

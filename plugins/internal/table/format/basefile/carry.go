@@ -1,8 +1,10 @@
 package basefile
 
 import (
+	"bytes"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -40,13 +42,29 @@ func (w *Writer) carry(f *File, group int, want schema.Field, incoming []*column
 		return err
 	}
 	for leaf, c := range incoming {
-		if !changed {
-			w.copyChunk(f, *f.chunk(group, field, leaf))
+		if meta := f.chunk(group, field, leaf); !changed || staysConstant(meta, c, edits) {
+			w.copyChunk(f, *meta)
 		} else if err := w.editChunk(f, group, field, leaf, c, edits); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// staysConstant reports whether a chunk of text has one value in every row, and the edits only replace some of them with that value.
+// So it is with a partition column.
+func staysConstant(meta *format.ColumnMetaData, incoming *column.Column, edits []column.Edit) bool {
+	value := meta.Statistics.MinValue
+	if meta.Type != format.ByteArray || incoming.MaxRep > 0 || incoming.Len() != len(edits) || slices.ContainsFunc(edits, isRemoval) ||
+		meta.Statistics.NullCount > 0 || len(value) == 0 || mayBeCut(value) || !bytes.Equal(value, meta.Statistics.MaxValue) {
+		return false
+	}
+	for i := range incoming.Len() {
+		if incoming.Null(i) || !bytes.Equal(incoming.Bytes(i), value) {
+			return false
+		}
+	}
+	return true
 }
 
 // canCopy reports whether the chunks of Schema[field] can serve for a field of a new file.

@@ -75,6 +75,8 @@ func (r *pageReader) appendTo(out *column.Column, page parquet.Page, indexed boo
 	switch {
 	case page.Dictionary() == nil:
 		return appendPlain(out, r.node, values, count, levels)
+	case indexed && levels == nil:
+		out.AppendInts(values.Int32()[:count])
 	case indexed:
 		indexes := values.Int32()
 		spread(out, count, levels, func(i int) { out.AppendNum(int64(indexes[i])) })

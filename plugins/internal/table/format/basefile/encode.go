@@ -45,9 +45,9 @@ type encoder struct {
 	meta  format.ColumnMetaData
 	err   error
 
-	page, scratch, compressed []byte
-	indexes                   []int32
-	dictionary                dictionary
+	page, edited, scratch, compressed []byte
+	indexes                           []int32
+	dictionary                        dictionary
 }
 
 // begin starts a chunk that will have the given numbers of entries and nulls. Its minimum and maximum are taken from

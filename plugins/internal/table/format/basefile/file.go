@@ -179,6 +179,15 @@ func (f *File) Close() {
 	}
 }
 
+// Uncache is storage.Uncache, for a file that a newer version supersedes. The file may be nil.
+func (f *File) Uncache() {
+	if f != nil && f.patch != nil {
+		f.patch.base.Uncache()
+	} else if f != nil && f.shelf == nil {
+		storage.Uncache(f.source.File)
+	}
+}
+
 // Size returns the size of the file in bytes. It must not be called on the result of Patch.Apply.
 func (f *File) Size() int64 { return f.source.Size() }
 

@@ -15,6 +15,16 @@ func (r KeyRange) Overlaps(other KeyRange) bool {
 	return r.Max == "" || other.Max == "" || CompareKeys([]byte(r.Min), other.Max) <= 0 && CompareKeys([]byte(other.Min), r.Max) <= 0
 }
 
+// Union returns the range of the keys of two ranges. It is unknown if either is.
+func (r KeyRange) Union(other KeyRange) KeyRange {
+	if r.Max == "" || other.Max == "" {
+		return KeyRange{}
+	}
+	r.Add([]byte(other.Min))
+	r.Add([]byte(other.Max))
+	return r
+}
+
 // Add widens the range to include a key. It treats an unknown range as an empty one.
 func (r *KeyRange) Add(key []byte) {
 	// Most keys are inside, and their first bytes show it. Only from 0xee on does a byte not sort as in Java.

@@ -57,9 +57,9 @@ type keySummary struct {
 	encoded string
 }
 
-// summarize starts the summary for a file that has the keys of old, which may be nil, and will get added more. It
+// extendSummary starts the summary for a file that has the keys of old, which may be nil, and will get added more. It
 // extends the summary in old's footer if it can, and otherwise reads all of old's keys.
-func summarize(old *File, added int) (*keySummary, error) {
+func extendSummary(old *File, added int) (*keySummary, error) {
 	if old == nil {
 		return &keySummary{bloom: newBloom(added)}, nil
 	}
@@ -82,6 +82,37 @@ func summarize(old *File, added int) (*keySummary, error) {
 		s.add(keys, 0)
 	}
 	return s, nil
+}
+
+// summarize starts the summary for the file, with the keys of all its rows but the inserts.
+func (v *Version) summarize() (*keySummary, error) {
+	if s := v.joinSummaries(); s != nil {
+		return s, nil
+	}
+	added := len(v.Inserts) + v.Moved.Rows()
+	if v.WillGrow && v.Old == nil {
+		added = max(added, min(bloomGrowth*added, bloomRoomyKeys))
+	}
+	s, err := extendSummary(v.Old, added)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.forgetRemoved(v.Old, v.Edits); err != nil {
+		return nil, err
+	}
+	return s, v.Moved.Keys(func(moved *column.Column) { s.add(moved, 0) })
+}
+
+// joinSummaries makes the summary of a file that takes moved rows from the two footers alone. It returns nil if it cannot.
+func (v *Version) joinSummaries() *keySummary {
+	if v.Old == nil || v.Moved.File == nil || losesRows(v.Old, v.Edits) || losesRows(v.Moved.File, v.Moved.Edits) {
+		return nil
+	}
+	s := &keySummary{KeyRange: v.Old.KeyRange().Union(v.Moved.File.KeyRange()), bloom: v.Old.Bloom()}
+	if s.Max == "" || s.bloom == nil || !s.bloom.join(v.Moved.File.Bloom()) || !s.bloom.makeRoom(len(v.Inserts)) {
+		return nil
+	}
+	return s
 }
 
 // add includes the keys from entry from onwards.

@@ -38,6 +38,11 @@ func (s *keySummary) forgetRemoved(old *File, edits []column.Edit) error {
 	return nil
 }
 
+// losesRows reports whether the edits, or the logs of f, remove any row.
+func losesRows(f *File, edits []column.Edit) bool {
+	return slices.ContainsFunc(edits, isRemoval) || f.patch != nil && slices.ContainsFunc(f.patch.Edits, isRemoval)
+}
+
 func isRemoval(e column.Edit) bool { return e.Row == column.Removed }
 
 // endsAtRemoved reports whether the edits remove a row of f whose key is an end of the range. It reads only the row groups that lose rows.

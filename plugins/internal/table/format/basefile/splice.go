@@ -125,41 +125,62 @@ func (s *splicer) pages(chunk []byte) (bool, error) {
 }
 
 // edit applies edits to one uncompressed page, which holds rows rows starting at row first. If that changes any value,
-// it adds the new page to the chunk. Otherwise the caller copies the old page.
+// it adds the page's new values to the chunk. Otherwise the caller copies the old page.
 func (s *splicer) edit(values []byte, first, rows int, edits []column.Edit) (changed, possible bool) {
 	for _, edit := range edits {
 		if edit.Row == column.Removed {
 			rows--
 		}
 	}
-	s.page = s.page[:0]
+	s.edited = s.edited[:0]
 	if s.incoming.MaxDef > 0 {
 		values = values[4+binary.LittleEndian.Uint32(values):]
-		s.page = appendNoNulls(s.page, rows)
 	}
 	for _, edit := range edits {
 		start := s.size(values, edit.Stored-first)
 		old := values[start : start+s.size(values[start:], 1)]
-		s.page = append(s.page, values[:start]...)
+		s.edited = append(s.edited, values[:start]...)
 		values = values[start+len(old):]
 		first = edit.Stored + 1
-		at := len(s.page)
+		at := len(s.edited)
 		if edit.Row != column.Removed {
-			s.page = appendPlainValues(s.page, s.incoming, s.taken, s.taken+1)
+			s.edited = appendPlainValues(s.edited, s.incoming, s.taken, s.taken+1)
 			s.taken++
 		}
-		if !bytes.Equal(s.page[at:], old) {
+		if !bytes.Equal(s.edited[at:], old) {
 			changed = true
 			if s.isBound(old) {
 				return false, false
 			}
 		}
 	}
-	if changed && rows > 0 {
-		s.page = append(s.page, values...)
-		s.dataPage(rows, format.Plain)
+	if changed {
+		s.edited = append(s.edited, values...)
+		s.addPages(s.edited, rows, len(edits))
 	}
 	return changed, true
+}
+
+// shortPageRows is the length of the pages into which a page with few edits is cut.
+const shortPageRows = 1 << 10
+
+// addPages adds the values of an edited page to the chunk. A page that has had few edits is likely to get few from the next
+// commits too. It is cut into short ones, so that those commits can copy most of them.
+func (s *splicer) addPages(values []byte, rows, edits int) {
+	cut := edits*shortPageRows <= rows
+	for rows > 0 {
+		taken, size := rows, len(values)
+		if cut && rows >= 2*shortPageRows {
+			taken, size = shortPageRows, s.size(values, shortPageRows)
+		}
+		rows -= taken
+		s.page = s.page[:0]
+		if s.incoming.MaxDef > 0 {
+			s.page = appendNoNulls(s.page, taken)
+		}
+		s.page, values = append(s.page, values[:size]...), values[size:]
+		s.dataPage(taken, format.Plain)
+	}
 }
 
 // size returns the bytes that the first n values take.

@@ -24,6 +24,8 @@ type Version struct {
 	// Inserts has the rows of Batch to append.
 	Inserts column.Rows
 	Moved   Moved
+	// WillGrow says that later commits are likely to add rows. A new file's bloom filter then has room for them.
+	WillGrow bool
 
 	// Altered, unless nil, is applied to the rows of Old. There must then be no edits and no inserts.
 	Altered *column.Alteration
@@ -57,13 +59,7 @@ func (v *Version) Write(ctx context.Context, out io.Writer) (_ int64, err error)
 	}
 	var keys *keySummary
 	if !v.InLog {
-		if keys, err = summarize(v.Old, len(v.Inserts)+v.Moved.Rows()); err != nil {
-			return 0, err
-		}
-		if err := keys.forgetRemoved(v.Old, v.Edits); err != nil {
-			return 0, err
-		}
-		if err := v.Moved.Keys(func(moved *column.Column) { keys.add(moved, 0) }); err != nil {
+		if keys, err = v.summarize(); err != nil {
 			return 0, err
 		}
 	}

@@ -53,7 +53,7 @@ var bufferPool = sync.Pool{New: func() any { return &buffers{out: bufio.NewWrite
 func (b *buffers) release() {
 	const most = 16 << 20
 	b.encoder.huge = nil
-	size := cap(b.encoder.chunk) + cap(b.encoder.page) + cap(b.raw) + cap(b.aside)
+	size := cap(b.encoder.chunk) + cap(b.encoder.page) + cap(b.encoder.edited) + cap(b.raw) + cap(b.aside)
 	if size <= most {
 		bufferPool.Put(b)
 	}

@@ -5,3 +5,5 @@ package local
 import "os"
 
 func startFlush(*os.File) {}
+
+func dropCache(*os.File) {}
