@@ -53,6 +53,9 @@ type blockReader struct {
 	logs *basefile.Logs
 	// retyped is set before the first block is decoded.
 	retyped retyping
+	// shredder is that of the last Avro block, and shredderAvro its schema. The next block with that schema reuses its memory.
+	shredder     *column.Shredder
+	shredderAvro string
 }
 
 func newBlockReader(v *view.View, loan *budget.Loan) *blockReader {
@@ -67,6 +70,7 @@ func (r *blockReader) readAll(ctx context.Context, slice view.Slice) (raw view.L
 	if raw, err = r.view.LogBlocksWithin(ctx, slice, r.loan.Most()/3); err != nil {
 		return raw, nil, err
 	}
+	defer func() { r.shredder = nil }()
 	first := int32(0)
 	for _, at := range logfile.Effective(raw.Blocks) {
 		b := block{uri: raw.URIs[at], instant: raw.Blocks[at].Headers[logfile.InstantTime], first: first}
@@ -131,7 +135,10 @@ func (r *blockReader) decodeAvro(ctx context.Context, b *block, avro string, con
 	if err != nil {
 		return b.unreadable(err)
 	}
-	s := column.NewShredder(written)
+	if r.shredder == nil || avro != r.shredderAvro {
+		r.shredder, r.shredderAvro = column.NewShredder(written), avro
+	}
+	s := r.shredder
 	add := s.AddEncoded
 	if !written.Spells(avro) {
 		if add, err = logfile.AvroDecoder(avro, s.Add); err != nil {

@@ -164,6 +164,7 @@ func (v *Version) incoming(b *buffers, i int, f schema.Field, rows column.Rows, 
 		}
 	case f.Name == schema.CommitTime, f.Name == schema.PartitionPath, f.Name == schema.FileName:
 		text := []byte(map[string]string{schema.CommitTime: v.Instant, schema.PartitionPath: v.Partition, schema.FileName: v.Name}[f.Name])
+		c.Reserve(len(rows) * len(text))
 		for range rows {
 			c.AppendBytes(text)
 		}
@@ -173,6 +174,7 @@ func (v *Version) incoming(b *buffers, i int, f schema.Field, rows column.Rows, 
 	// form.
 	default:
 		text := append(make([]byte, 0, 64), v.Instant+"_"+strconv.Itoa(v.Task)+"_"...)
+		c.Reserve(len(rows) * (len(text) + len(strconv.Itoa(written+len(rows)))))
 		var last []byte
 		for n := range rows {
 			if n == 0 || last[len(last)-1] == '9' {
@@ -207,7 +209,11 @@ func isAll(rows column.Rows, length int) bool {
 // Inserted returns a cursor over the inserts for each field of the file.
 func (v *Version) Inserted() (cursors []*column.Cursor) {
 	for i, f := range v.Schema.WithMeta() {
-		cursors = append(cursors, column.NewCursor(f, v.viewed(new(buffers), i, f, v.Inserts, 0)))
+		b := new(buffers)
+		if i < len(schema.Meta) { // Other columns may be sparse, and then need less room.
+			b.incoming = column.NewColumns(f, len(v.Inserts))
+		}
+		cursors = append(cursors, column.NewCursor(f, v.viewed(b, i, f, v.Inserts, 0)))
 	}
 	return cursors
 }
