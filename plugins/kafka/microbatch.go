@@ -75,11 +75,14 @@ func (m *microbatch) dropReleased() {
 // messages returns what to send, which may be nothing.
 func (m *microbatch) messages(ctx context.Context, builder *messageBuilder, processors *service.Batcher) (service.MessageBatch, error) {
 	var batch service.MessageBatch
-	if m.reader.fastPath && len(m.pending) > 0 {
+	if pipeline := m.reader.pipeline; pipeline.FastPath && len(m.pending) > 0 {
 		m.reader.received.Incr(int64(len(m.pending) - 1)) // Benthos counts the one that carries them
 		return envelope.Pack(m), nil
-	} else if m.reader.bare {
-		return envelope.Bare(m), nil
+	} else if pipeline.BareMessages {
+		if batch = envelope.Bare(m); pipeline.ParsedMessages {
+			envelope.Parse(batch, pipeline.FirstMutates)
+		}
+		return batch, nil
 	} else if processors == nil {
 		batch = builder.buildAll(m.pending, m)
 	} else {

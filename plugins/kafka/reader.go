@@ -56,12 +56,10 @@ type reader struct {
 	meter      *fetchMeter
 	processors *service.Batcher // nil without batching processors
 	book       *position.Book
-	// fastPath is whether each microbatch is sent as one envelope. Benthos counts that as one message, so the reader adds the
+	// pipeline says in which form a microbatch is sent. Benthos counts an envelope as one message, so the reader adds the
 	// rest to received.
-	fastPath bool
+	pipeline host.Pipeline
 	received *service.MetricCounter
-	// bare is whether messages are sent without their metadata.
-	bare bool
 
 	// Set by Connect.
 	client      *kgo.Client
@@ -92,8 +90,7 @@ type reader struct {
 
 func newReader(settings readerSettings, res *service.Resources) (*reader, error) {
 	r := &reader{
-		fastPath: host.Of(res).Pipeline().FastPath,
-		bare:     host.Of(res).Pipeline().BareMessages,
+		pipeline: host.Of(res).Pipeline(),
 		received: res.Metrics().NewCounter("input_received"),
 		settings: settings,
 		res:      res,

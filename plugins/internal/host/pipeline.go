@@ -20,6 +20,9 @@ type Pipeline struct {
 	FastPath bool
 	// BareMessages is like FastPath, but with mappings in between that never mention metadata. Messages then travel without it.
 	BareMessages bool
+	// ParsedMessages is whether those mappings never ask for a message's bytes either, so that the input may parse the messages for them.
+	// FirstMutates is whether the first is a `mutation`, which changes a message in place.
+	ParsedMessages, FirstMutates bool
 	// OtherKafka is nil unless the pipeline has a Kafka input that is not ours.
 	OtherKafka *OtherKafka
 	// HudiOutputs has the `hudi` outputs under `output`, and then those of the output resources in use, in the order of the config.

@@ -2,6 +2,7 @@ package review
 
 import (
 	"cmp"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -56,4 +57,19 @@ func mayUseMetadata(p processor) bool {
 		}
 	}
 	return false
+}
+
+// mentionsContent matches the one way in which Bloblang reads a message's bytes, and some other text too.
+var mentionsContent = regexp.MustCompile(`(^|[^.\w])content\b`)
+
+// takeParsedMessages reports whether some mappings do the same to a message that our input has parsed as to one that Benthos parses.
+func takeParsedMessages(mappings []processor) bool {
+	for _, p := range mappings {
+		for _, node := range p {
+			if mentionsContent.MatchString(node.Value) {
+				return false
+			}
+		}
+	}
+	return os.Getenv("BENTHOS_USE_NUMBER") != "false" // With that, Benthos parses every number as a float.
 }

@@ -65,3 +65,22 @@ func TestMessagesAreBareOnlyIfNoProcessorCouldMissTheirMetadata(t *testing.T) {
 		require.False(t, review(in+"output: { hudi: { path: 'data/${! @kafka_topic }' } }\n"+processors).Pipeline.BareMessages)
 	}
 }
+
+func TestMessagesAreParsedOnlyIfNoMappingCouldMissTheirBytes(t *testing.T) {
+	parsing := func(processors string) [2]bool {
+		p := review("input: { kafka: {} }\noutput: { hudi: { path: data } }\npipeline: { processors: [ " + processors + " ] }\n").Pipeline
+		return [2]bool{p.ParsedMessages, p.FirstMutates}
+	}
+	for processors, want := range map[string][2]bool{
+		`{ label: m, mutation: 'root.id = this.content' }`:                     {true, true},
+		`{ mapping: 'root = this' }, { mutation: 'root.contents = 1' }`:        {true, false},
+		`{ mapping: 'root = this' }, { mutation: 'root.raw = [ content() ]' }`: {},
+		`{ mapping: 'root = content().string().parse_csv()' }`:                 {},
+		`{ mutation: 'root.topic = @kafka_topic' }`:                            {},
+		`{ mapping: "import \"other.blobl\"\nroot = this.apply(\"a\")" }`:      {},
+	} {
+		require.Equal(t, want, parsing(processors), processors)
+	}
+	t.Setenv("BENTHOS_USE_NUMBER", "false")
+	require.Equal(t, [2]bool{}, parsing(`{ mutation: 'root.a = 1' }`))
+}

@@ -70,6 +70,10 @@ func Config(env *service.Environment, text []byte, whole bool) Result {
 	if processors, direct := directProcessors(text); direct && result.Pipeline.WholeMicrobatches {
 		result.Pipeline.FastPath = len(processors) == 0
 		result.Pipeline.BareMessages = len(processors) > 0 && !slices.ContainsFunc(processors, mayUseMetadata)
+		if result.Pipeline.BareMessages && takeParsedMessages(processors) {
+			_, result.Pipeline.FirstMutates = processors[0]["mutation"]
+			result.Pipeline.ParsedMessages = true
+		}
 	}
 	return result
 }

@@ -77,7 +77,11 @@ func setValue(out *decode.Message, m *service.Message) {
 		structured, _ = m.AsStructured() // It fails only when it has to parse.
 	}
 	if object, _ := structured.(map[string]any); object != nil && !m.HasBytes() {
-		out.Object = object
+		if out.Value = envelope.Unchanged(m, object); out.Value != nil {
+			out.Mapped = false
+		} else {
+			out.Object = object
+		}
 		return
 	}
 	out.Value, out.Err = m.AsBytes()

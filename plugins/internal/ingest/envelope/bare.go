@@ -16,6 +16,8 @@ type reference struct {
 	position.Carrier
 	batch Batch
 	index int
+	// parsed is the object that Parse has given the message, if nothing can change that.
+	parsed map[string]any
 }
 
 type referenceKey struct{}

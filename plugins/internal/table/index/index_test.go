@@ -187,3 +187,22 @@ func TestNarrowingKeepsEveryKeyInTheRange(t *testing.T) {
 		require.Equal(t, want, got)
 	})
 }
+
+func TestMovedRowsAreFollowedWithoutReadingThem(t *testing.T) {
+	x := New(NewMemory(budget.New(1 << 20)))
+	to, from := sliceOf("to", "1"), sliceOf("from", "1")
+	require.Len(t, find(t, x, to, baseFile(t, batchOf(10, "a", "b")), "a"), 1)
+	require.Len(t, find(t, x, from, baseFile(t, batchOf(20, "x", "y", "z")), "x"), 1)
+
+	b := batchOf(30, "b", "z")
+	x.Follow(Change{
+		Probe: probeFor(x, b), Order: b.Order, Old: to, Next: sliceOf("to", "2"), Edits: []column.Edit{{Stored: 1, Row: 0}},
+		Moved: &Change{Old: from, Edits: []column.Edit{{Stored: 0, Row: column.Removed}, {Stored: 2, Row: 1}}},
+	})
+	require.Equal(t, []string{"a@0=10", "b@1=30", "y@2=21", "z@3=31"}, find(t, x, sliceOf("to", "2"), nil, "a", "b", "x", "y", "z"))
+	require.Equal(t, []string{"z@3=31"}, find(t, x, sliceOf("to", "2"), nil, "z"))
+
+	// Rows that were not cached leave the group to be read.
+	x.Follow(Change{Probe: probeFor(x, b), Order: b.Order, Old: sliceOf("to", "2"), Next: sliceOf("to", "3"), Moved: &Change{Old: sliceOf("unseen", "1")}})
+	require.Equal(t, []string{"zz@4=4"}, find(t, x, sliceOf("to", "3"), baseFile(t, batchOf(0, "a", "b", "y", "z", "zz")), "zz"))
+}

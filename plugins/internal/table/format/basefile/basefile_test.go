@@ -180,6 +180,34 @@ func TestAFullBloomGainsRowsAndIsThenRebuiltWithTheOldKeys(t *testing.T) {
 	}
 }
 
+func TestFiltersThatAreAlikeAreJoinedWhenRowsMove(t *testing.T) {
+	s := folder(t, t.TempDir())
+	file := func(from, to int) *File {
+		b, rows := rides(from, to, "")
+		return save(t, s, Version{Batch: b, Inserts: rows, WillGrow: true, Instant: fmt.Sprint(from)})
+	}
+	old, alike, larger := file(0, 200), file(200, 400), file(400, 1400)
+	require.EqualValues(t, 1024, old.Bloom().capacity)
+	for name, c := range map[string]struct {
+		moved      Moved
+		rows       int
+		least, end int
+	}{
+		"alike":        {Moved{File: alike}, 2, 200, 400},
+		"larger":       {Moved{File: larger}, 2, 400, 1400},
+		"last-removed": {Moved{File: alike, Edits: []column.Edit{{Stored: 199, Row: column.Removed}}}, 1, 200, 399},
+	} {
+		b, _ := rides(0, 1, "")
+		f := save(t, s, Version{Old: old, Batch: b, Moved: c.moved, Instant: name})
+		bloom := f.Bloom()
+		require.Len(t, bloom.rows, c.rows, name)
+		require.Equal(t, KeyRange{"k000000", fmt.Sprintf("k%06d", c.end-1)}, f.KeyRange(), name)
+		for i := range c.end {
+			require.Equal(t, i < 200 || i >= c.least, bloom.MayHold(fmt.Appendf(nil, "k%06d", i)), "%s: key %d", name, i)
+		}
+	}
+}
+
 func TestLargeRowsMakeSmallRowGroups(t *testing.T) {
 	b, all := rides(0, 40, strings.Repeat("x", 1<<20))
 	require.Equal(t, 2, save(t, folder(t, t.TempDir()), Version{Batch: b, Inserts: all, Instant: "1"}).RowGroups())

@@ -155,3 +155,48 @@ func TestADictionaryThatRepeatsAValueKeepsItsIndexes(t *testing.T) {
 	}
 	require.Equal(t, "[3 NaN 1 1 1 1 2 2]", fmt.Sprint(got))
 }
+
+func TestAPageWithFewEditsIsCutSoThatTheNextEditCopiesMostOfIt(t *testing.T) {
+	t.Parallel()
+	random, s, ids := rand.New(rand.NewPCG(5, 6)), folder(t, t.TempDir()), make([]int, pageRows)
+	for i := range ids {
+		ids[i] = i
+	}
+	b := mixed(t, random, ids, 0)
+	old := save(t, s, Version{Batch: b, Inserts: b.ByPartition()[0], Instant: "0"})
+	pagesAfter := func(edited []int) (lengths []int) {
+		v := Version{Old: old, Batch: mixed(t, random, edited, 1), Instant: fmt.Sprint(len(edited))}
+		for row, stored := range edited {
+			v.Edits = append(v.Edits, column.Edit{Stored: stored, Row: int32(row)})
+		}
+		f := save(t, s, v)
+		require.NoError(t, f.eachPage(0, f.Schema.Find("n"), 0, 0, func(page, _ *column.Column) bool {
+			lengths = append(lengths, page.Len())
+			return true
+		}))
+		return lengths
+	}
+	require.Equal(t, slices.Repeat([]int{shortPageRows}, pageRows/shortPageRows), pagesAfter([]int{7, 5000}))
+	require.Equal(t, []int{pageRows}, pagesAfter(ids[100:200]))
+}
+
+func TestAChunkOfOneValueIsCopiedOnlyIfItKeepsThatValueInAllItsRows(t *testing.T) {
+	t.Parallel()
+	s, note := folder(t, t.TempDir()), schema.Text("note")
+	b, all := rides(0, 3, "same")
+	old := save(t, s, Version{Batch: b, Inserts: all, Instant: "0"})
+	notesAfter := func(text string, v Version) (notes []string) {
+		v.Old, v.Instant = old, fmt.Sprint(text, len(v.Edits), len(v.Inserts))
+		v.Batch, _ = rides(1, 2, text)
+		c, err := save(t, s, v).ReadFlat(0, note)
+		require.NoError(t, err)
+		for i := range c.Len() {
+			notes = append(notes, string(c.Bytes(i)))
+		}
+		return notes
+	}
+	require.Equal(t, []string{"same", "same", "same"}, notesAfter("same", Version{Edits: []column.Edit{{Stored: 1}}}))
+	require.Equal(t, []string{"same", "other", "same"}, notesAfter("other", Version{Edits: []column.Edit{{Stored: 1}}}))
+	require.Len(t, notesAfter("same", Version{Inserts: column.Rows{0}}), 4)
+	require.Len(t, notesAfter("same", Version{Edits: []column.Edit{{Stored: 0, Row: column.Removed}, {Stored: 1}}}), 2)
+}
