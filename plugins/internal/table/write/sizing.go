@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/hudiconnect/hudi-connect/plugins/internal/column"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/table/format/basefile"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/table/view"
 )
@@ -32,19 +33,45 @@ func (p *planner) placeBySize(partition *partitionPlan) {
 
 // placeShare fills first the files that are rewritten anyway, then small ones, then one that it vacates, and then new ones.
 func (p *planner) placeShare(partition *partitionPlan, s share) {
-	rows, fileSize := s.rows, p.writer.FileSize
 	// One partition's estimate does for the next, unless that has so many rows that an error would show.
-	if p.rowSize == 0 || p.rowSize*float64(len(rows)) > float64(p.writer.smallFile()) {
-		p.rowSize = basefile.RowSize(p.Batch, rows, p.writer.Compression)
+	if p.rowSize == 0 || p.rowSize*float64(len(s.rows)) > float64(p.writer.smallFile()) {
+		p.rowSize = basefile.RowSize(p.Batch, s.rows, p.writer.Compression)
 	}
-	fill := func(g *groupPlan, stored int64, atLeast int) {
-		room := int(float64(fileSize-stored) / p.rowSize)
-		n := min(max(room, atLeast), len(rows))
-		g.Inserts, rows = rows[:n], rows[n:]
-		g.rewrite = g.rewrite || n > 0
-		g.WillGrow = stored+int64(float64(n)*p.rowSize) < p.writer.smallFile()
-	}
+	rest := &unplaced{rows: s.rows, rowSize: p.rowSize, writer: p.writer}
 	open := slices.DeleteFunc(slices.Clone(partition.groups), func(g *groupPlan) bool { return !s.mayGoTo(g.Slice.FileID) || !p.mayExtend(g.Slice) })
+	merges := p.mayMerge()
+	if !p.writer.MergesEagerly {
+		p.fillCheapFiles(rest, open)
+	}
+	if len(rest.rows) > 0 && merges {
+		p.fillVacatedGroup(rest, open)
+	}
+	for len(rest.rows) > 0 {
+		rest.fill(partition.newGroup(s.newGroupID()), 0, 1)
+	}
+	if merges {
+		foldLogs(open)
+	}
+}
+
+// unplaced is the new rows that have yet to be given a file group.
+type unplaced struct {
+	rows    column.Rows
+	rowSize float64
+	writer  *Writer
+}
+
+// fill gives a group that has so many bytes stored as many rows as it has room for, and no fewer than atLeast.
+func (u *unplaced) fill(g *groupPlan, stored int64, atLeast int) {
+	room := int(float64(u.writer.FileSize-stored) / u.rowSize)
+	n := min(max(room, atLeast), len(u.rows))
+	g.Inserts, u.rows = u.rows[:n], u.rows[n:]
+	g.rewrite = g.rewrite || n > 0
+	g.WillGrow = stored+int64(float64(n)*u.rowSize) < u.writer.smallFile()
+}
+
+// fillCheapFiles fills the groups that are rewritten anyway, and then those that are small beside the rows that they would take. It sorts open in that order.
+func (p *planner) fillCheapFiles(rest *unplaced, open []*groupPlan) {
 	merges := p.mayMerge()
 	extraRewrites := map[*groupPlan]int{}
 	for _, g := range open {
@@ -62,25 +89,26 @@ func (p *planner) placeShare(partition *partitionPlan, s share) {
 	}
 	for _, g := range open {
 		size := g.Slice.Size
-		adding := min(float64(len(rows))*p.rowSize, float64(fileSize-size))
-		isCheap := extraRewrites[g] == 0 || size < alwaysWorthRewriting || float64(size) <= maxAmplification*adding
-		if isCheap && !p.writer.MergesEagerly {
-			fill(g, size, 0)
+		adding := min(float64(len(rest.rows))*rest.rowSize, float64(p.writer.FileSize-size))
+		if extraRewrites[g] == 0 || size < alwaysWorthRewriting || float64(size) <= maxAmplification*adding {
+			rest.fill(g, size, 0)
 		}
 	}
-	if len(rows) > 0 && merges {
-		if vacated := p.mergeTwo(open); vacated != nil {
-			fill(vacated, 0, 1)
-		} else if p.areCrowded(open) { // They cannot be merged before their compaction has run, which may be days away.
-			for _, g := range open {
-				if len(g.Inserts) == 0 && g.storedSize() < p.writer.smallFile() {
-					fill(g, g.storedSize(), 0)
-				}
-			}
-		}
+}
+
+// fillVacatedGroup merges two groups, and fills the one that is vacated. If none can be merged and the partition is crowded, it fills small ones.
+func (p *planner) fillVacatedGroup(rest *unplaced, open []*groupPlan) {
+	if vacated := p.mergeTwo(open); vacated != nil {
+		rest.fill(vacated, 0, 1)
+		return
 	}
-	for len(rows) > 0 {
-		fill(partition.newGroup(s.newGroupID()), 0, 1)
+	if !p.areCrowded(open) {
+		return
+	}
+	for _, g := range open { // They cannot be merged before their compaction has run, which may be days away.
+		if len(g.Inserts) == 0 && g.storedSize() < p.writer.smallFile() {
+			rest.fill(g, g.storedSize(), 0)
+		}
 	}
 }
 

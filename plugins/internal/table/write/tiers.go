@@ -14,11 +14,16 @@ import (
 // No file group leaves the table and no file is empty, so this takes no replace commit, and readers that know nothing of clustering stay right.
 
 const (
-	// tierFactor is how many times larger than another a file group may be, and still take its rows.
-	tierFactor = 4
+	// tierFactor is how many times larger than another a file group may be, and still take its rows. A larger one leaves fewer files, and
+	// writes more. Merge-on-read is chosen to write less, so it has a lower one.
+	tierFactor            = 16
+	mergeOnReadTierFactor = 8
 	// A group that the batch changes may be changed by the next one too, and a merge would make that dearer.
 	// So it is merged only once its partition has this many small groups.
 	crowdedGroups = 8
+	// Each log costs a reader about as much as a small base file does. So a base file of at most fewLogsFile is rewritten once it has fewLogs.
+	fewLogs     = 4
+	fewLogsFile = 4 * tinyFile
 )
 
 // mayMerge reports whether the plan may move any more rows between file groups. It moves about one small file's worth, to keep commits short.
@@ -45,6 +50,15 @@ func (p *planner) mergeTwo(groups []*groupPlan) *groupPlan {
 	return from
 }
 
+// foldLogs plans to rewrite those of a partition's several file groups whose logs cost readers more than the rewrite costs us.
+func foldLogs(groups []*groupPlan) {
+	for _, g := range groups {
+		if len(groups) > 1 && len(g.Edits) > 0 && len(g.Slice.Logs) >= fewLogs && g.Slice.Size <= fewLogsFile && g.Slice.Compaction == "" {
+			g.rewrite = true
+		}
+	}
+}
+
 // areCrowded reports whether too many of some file groups are small.
 func (p *planner) areCrowded(groups []*groupPlan) bool {
 	small := 0
@@ -58,8 +72,12 @@ func (p *planner) areCrowded(groups []*groupPlan) bool {
 
 // smallestPair returns the first two groups that can be merged, of some that are sorted by size.
 func (p *planner) smallestPair(groups []*groupPlan) (from, to *groupPlan) {
+	factor := int64(tierFactor)
+	if p.mergeOnRead {
+		factor = mergeOnReadTierFactor
+	}
 	for n := 1; n < len(groups) && groups[n].storedSize() < p.writer.smallFile(); n++ {
-		if groups[n].storedSize() <= tierFactor*groups[n-1].storedSize() {
+		if groups[n].storedSize() <= factor*groups[n-1].storedSize() {
 			return groups[n-1], groups[n]
 		}
 	}

@@ -145,6 +145,21 @@ func TestWhatAMixedStreamWritesFollowsItsBatches(t *testing.T) {
 	require.LessOrEqual(t, len(liveSlices(t, s)), 6)
 }
 
+func TestAMixedStreamLeavesFewLogsOnItsSmallFiles(t *testing.T) {
+	t.Parallel()
+	s, stream, most := NewStore(), newMixedStream(100), 0
+	w := NewWriter(t, s, Logging(9, 20))
+	for range 60 {
+		lines, _ := stream.next(8, 6)
+		Upsert(t, w, lines...)
+		for _, slice := range liveSlices(t, s) {
+			most = max(most, len(slice.Logs))
+		}
+	}
+	require.Equal(t, 4, most)
+	require.Equal(t, stream.table(), Rows(t, s))
+}
+
 func TestFileGroupsThatEveryBatchChangesAreMergedOnceTheyCrowdTheirPartition(t *testing.T) {
 	t.Parallel()
 	s, stream, merges := NewStore(), newMixedStream(1e6), 0
