@@ -26,7 +26,9 @@ import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.source.RichParallelSourceFunction;
+import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.data.binary.BinaryStringData;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeParser;
@@ -72,7 +74,8 @@ public class FlinkWorker {
     HoodiePipeline.Builder sink = HoodiePipeline.builder("rides");
     columns.forEach(sink::column);
     sink.pk("ride_id").partition("city").options(options);
-    sink.sink(env.addSource(new Batches(type), InternalTypeInfo.of(type)), false);
+    Batches source = new Batches(type, request.get("mapped").asBoolean());
+    sink.sink(env.addSource(source, InternalTypeInfo.of(type)), false);
 
     MiniClusterConfiguration.Builder small = new MiniClusterConfiguration.Builder();
     cluster = new MiniCluster(small.setConfiguration(settings).setNumSlotsPerTaskManager(cores).build());
@@ -145,12 +148,19 @@ public class FlinkWorker {
     return texts;
   }
 
-  /** Each task emits every nth line, so it keeps a key's messages in order as a Kafka partition would. */
+  /**
+   * Each task emits every nth line, as if from Kafka partitions of its own. The mapping fills the last
+   * column, which the messages lack, with the day of `ts`.
+   */
   private static class Batches extends RichParallelSourceFunction<RowData> {
     private final JsonRowDataDeserializationSchema json;
+    private final boolean mapped;
+    private final int ts;
 
-    Batches(RowType type) {
-      json = new JsonRowDataDeserializationSchema(type, InternalTypeInfo.of(type), true, false, TimestampFormat.SQL);
+    Batches(RowType type, boolean mapped) {
+      json = new JsonRowDataDeserializationSchema(type, InternalTypeInfo.of(type), !mapped, false, TimestampFormat.SQL);
+      this.mapped = mapped;
+      ts = type.getFieldIndex("ts");
     }
 
     @Override
@@ -161,7 +171,11 @@ public class FlinkWorker {
         GO.get(task).acquire();
         synchronized (out.getCheckpointLock()) {
           for (int n = task; n < lines.size(); n += GO.size()) {
-            out.collect(json.deserialize(lines.get(n).getBytes(StandardCharsets.UTF_8)));
+            GenericRowData row = (GenericRowData) json.deserialize(lines.get(n).getBytes(StandardCharsets.UTF_8));
+            if (mapped) {
+              row.setField(row.getArity() - 1, ((BinaryStringData) row.getString(ts)).substring(0, 10));
+            }
+            out.collect(row);
           }
         }
         EMITTED.release();

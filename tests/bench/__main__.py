@@ -7,6 +7,7 @@ import shutil
 import signal
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -16,14 +17,14 @@ from bench.inputs import Inputs, KeptBroker
 from bench.ours import Ours
 from bench.results import Results, machine
 from bench.runner import CONTENDERS, Runner, enters, progress
-from bench.workloads import workloads
+from bench.workloads import Workload, workloads
 from harness import peers
 from harness.binary import EXECUTABLE
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-def arguments() -> argparse.Namespace:
+def arguments(given: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench BENCH_ARGS=", description=__doc__)
     names = [each.name for each in [*cases(), *workloads(1)]]
 
@@ -33,14 +34,21 @@ def arguments() -> argparse.Namespace:
                 parser.error(f"no workload starts with {prefix}; there are {', '.join(names)}")
         return [name for name in names if name.startswith(tuple(text.split(",")))]
 
-    def contenders(text: str) -> list[str]:
-        if unknown := set(text.split(",")) - set(CONTENDERS):
-            parser.error(f"unknown contender {unknown.pop()}; there are {', '.join(CONTENDERS)}")
-        return text.split(",")
+    def contenders(text: str) -> dict[str, list[str]]:
+        """Returns the workloads that each contender may run on."""
+        allowed: dict[str, list[str]] = {}
+        for each in text.split(","):
+            contender, _, only = each.partition(":")
+            if contender not in CONTENDERS:
+                parser.error(f"unknown contender {contender}; there are {', '.join(CONTENDERS)}")
+            allowed.setdefault(contender, []).extend(prefixes(only.replace("+", ",")))
+        return allowed
 
     add = parser.add_argument
     add("--workloads", type=prefixes, default=names, help=f"starts of: {', '.join(names)}")
-    add("--contenders", type=contenders, default=CONTENDERS, help=", ".join(CONTENDERS))
+    only = "NAME:load-+recent- runs one only on those of the workloads"
+    everyone = ",".join(CONTENDERS)
+    add("--contenders", type=contenders, default=everyone, help=f"{', '.join(CONTENDERS)}; {only}")
     add("--scale", type=float, default=1, help="a factor for tables and batches, up to 1")
     add("--seconds", type=float, default=20, help="how long Spark is timed on a workload")
     add("--binary", type=Path, default=EXECUTABLE)
@@ -49,12 +57,29 @@ def arguments() -> argparse.Namespace:
     add("--keep", action="store_true", help="keep the written tables and logs until the next run")
     add("--old-tables", action="store_true", help="take starting tables that another binary made")
     add("--report", type=Path, metavar="JSON", help="only print the saved results of a run")
-    chosen = parser.parse_args()
+    chosen = parser.parse_args(given)
     if not 0 < chosen.scale <= 1:
         parser.error("--scale must be above 0 and at most 1")
     if not chosen.report and not chosen.binary.is_file():
         parser.error(f"{chosen.binary} is missing: run `make build`")
     return chosen
+
+
+def plan(chosen: argparse.Namespace) -> list[tuple[str, Workload]]:
+    """Returns who runs on what, in order."""
+    turns = [
+        (contender, workload)
+        for contender in CONTENDERS
+        for workload in workloads(chosen.scale)
+        if workload.name in chosen.workloads and enters(contender, workload)
+        if workload.name in chosen.contenders.get(contender, [])
+    ]
+    # Our two contenders differ by little, so they take turns, and the machine's drift hits both.
+    order = [each.name for each in workloads(chosen.scale)]
+    turns.sort(
+        key=lambda turn: order.index(turn[1].name) if turn[0].startswith("ours") else len(order)
+    )
+    return turns
 
 
 def measure(chosen: argparse.Namespace, stack: ExitStack) -> Results:
@@ -83,23 +108,12 @@ def measure(chosen: argparse.Namespace, stack: ExitStack) -> Results:
     )
     stack.callback(runner.close)
     for case in cases():
-        if case.name in chosen.workloads and "ours" in chosen.contenders:
+        if case.name in chosen.workloads and case.name in chosen.contenders.get("ours", []):
             measure_case(case, Bench(ours, inputs, scratch / case.name, chosen.scale), results)
             results.save(path)
             if not chosen.keep:
                 shutil.rmtree(scratch / case.name)
-    turns = [
-        (contender, workload)
-        for contender in CONTENDERS
-        for workload in workloads(chosen.scale)
-        if contender in chosen.contenders and workload.name in chosen.workloads
-        if enters(contender, workload)
-    ]
-    # Our two contenders differ by little, so they take turns, and the machine's drift hits both.
-    order = [each.name for each in workloads(chosen.scale)]
-    turns.sort(
-        key=lambda turn: order.index(turn[1].name) if turn[0].startswith("ours") else len(order)
-    )
+    turns = plan(chosen)
     for number, (contender, workload) in enumerate(turns, 1):
         progress(f"{number}/{len(turns)} {workload.name}, {contender}")
         try:
@@ -139,7 +153,7 @@ def interrupt(*_: object) -> None:
 
 
 def main() -> int:
-    chosen = arguments()
+    chosen = arguments(sys.argv[1:])
     for number in _STOP_SIGNALS:
         signal.signal(number, interrupt)
     with ExitStack() as stack:

@@ -12,7 +12,6 @@ SEED = 20260614
 _FIRST_DAY = datetime.date(2026, 6, 14)
 _DAY = 86_400
 _PIECE = 100_000
-_RECENT_KEYS = 20_000
 _CITIES = ("delhi", "mumbai", "kolkata", "chennai", "pune", "jaipur", "kochi", "surat")
 
 
@@ -22,12 +21,13 @@ class Stream:
 
     shape: Literal["rides", "nested"]
     # `random` and `ascending` are new keys; `updates` draws from the ascending keys in `among`.
-    # Of ten `mixed` messages, seven have new ascending keys and three update recent ones.
+    # Of ten `mixed` messages, seven have new ascending keys and three update the last `recent`.
     keys: Literal["random", "ascending", "updates", "mixed"]
     batch: int
     batches: int
     cities: int = len(_CITIES)
     among: range = range(0)
+    recent: int = 20_000
 
     @property
     def kafka_partitions(self) -> int:
@@ -66,7 +66,7 @@ class Stream:
         if self.keys == "mixed":
             place = _remainder(numbers, 10)
             new = pc.add(pc.multiply(pc.divide(numbers, 10), 7), pc.min_element_wise(place, 6))
-            back = _draw(numbers, 1, pc.min_element_wise(new, _RECENT_KEYS))
+            back = _draw(numbers, 1, pc.min_element_wise(new, self.recent))
             return pc.if_else(pc.less(place, 7), new, pc.subtract(new, back))
         if self.keys != "updates":
             return numbers

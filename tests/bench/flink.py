@@ -61,5 +61,11 @@ def job(contender: str, workload: Workload, table: Path, cores: int) -> dict[str
         # Flink's own index is its state, which it loads from the table during the warm-up.
         # Keys stay in their partitions, as ours do.
         options |= {"index.bootstrap.enabled": "true", "index.global.enabled": "false"}
-    columns = [f"{each.name} {hive_type(each.type)}" for each in workload.stream.schema]
-    return {"cores": cores, "settings": settings, "options": options, "columns": columns}
+    columns = [f"`{each.name}` {hive_type(each.type)}" for each in workload.schema]
+    return {
+        "cores": cores,
+        "settings": settings,
+        "options": options,
+        "columns": columns,
+        "mapped": workload.mapped,
+    }

@@ -14,9 +14,11 @@ import pyarrow.json
 import pyarrow.parquet as pq
 
 
-def convert(source: str, schema: pa.Schema, table: Path, number: int) -> None:
+def convert(source: str, schema: pa.Schema, mapped: bool, table: Path, number: int) -> None:
     options = pyarrow.json.ParseOptions(explicit_schema=schema)
     rows = pyarrow.json.read_json(source, parse_options=options)
+    if mapped:
+        rows = rows.append_column("day", pc.utf8_slice_codeunits(rows["ts"], 0, 10))
     instant = f"{20260614100000000 + number}"
     name = f"{number:036}-0_0-0-0_{instant}.parquet"
     places = pa.arange(0, len(rows)).cast(pa.string())
@@ -37,10 +39,11 @@ def main() -> None:
         if request["request"] == "open":
             table, files = Path(request["table"]), enumerate(request["files"])
             schema = pa.ipc.read_schema(pa.py_buffer(bytes(request["schema"])))
+            mapped = request.get("mapped", False)
             table.mkdir()
         elif request["request"] == "commit":
             number, source = next(files)
-            convert(source, schema, table, number)
+            convert(source, schema, mapped, table, number)
         print([os.getpid()], flush=True)
 
 

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import pyarrow as pa
+
 from bench.data import Stream, hive_type
 from bench.samples import Meter, Run, Sample, Usage, usage
 from harness import hadoop, layout
@@ -107,13 +109,18 @@ class Ours:
             "record_key": ["ride_id"],
             "partition_by": ["city"],
             "precombine": "ts",
-            "schema": [{"name": each.name, "type": hive_type(each.type)} for each in stream.schema],
+            "schema": columns(stream.schema),
         }
         return {
             "http": {"enabled": False},
             "input": {"kafka": kafka},
             "output": {"hudi": hudi | dict(output)},
         }
+
+
+def columns(schema: pa.Schema) -> list[dict[str, str]]:
+    """Returns a schema as the output's field of that name."""
+    return [{"name": each.name, "type": hive_type(each.type)} for each in schema]
 
 
 def _commits(process: Process, log: Path) -> Iterator[tuple[int, float]]:

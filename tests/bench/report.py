@@ -4,7 +4,7 @@ import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from bench import flink, hudi_rs, spark
+from bench import flink, hudi_rs, mapping, spark
 from bench.case import allowed_bytes, cases
 from bench.results import Results
 from bench.samples import Run
@@ -27,17 +27,19 @@ _NAMES = {
     "flink-bucket": "Flink, bucket index",
     "hudi-rs": "hudi-rs",
 }
+_VERDICTS = {True: "met", False: "**missed**", None: ""}
 _TIMES_SPARK = {"load-rides": 10, "load-nested": 10, "recent-cow": 20}
 _TIMES_SPARK |= {"scattered-cow": 10, "scattered-mor": 15}
 
 _METHOD = f"""\
 - Spark is {spark.SPARK} with Hudi {spark.HUDI}: Structured Streaming and `upsert`, with no \
-metadata table but for the record index. A ratio is against the fastest of its bloom, simple and \
-record indexes in that run. One JVM with a {spark.HEAP} heap serves all its workloads, so its \
-peak memory is the highest so far. `bulk_insert` looks up no keys. Nor does the bucket index, \
-which needs a table made for it. `tests/bench/spark.py` has each setting and its reason.
-- Flink is {flink.FLINK} with Hudi {flink.HUDI} and a {flink.HEAP} heap: one streaming job, with a \
-checkpoint for each batch. It reads files in place of Kafka, and keeps its index on the heap.
+metadata table but for the record index. A ratio is against the best of its bloom, simple, record \
+and bucket indexes in that run, and names it. On merge-on-read, the bucket index has a target of \
+its own instead. One JVM with a {spark.HEAP} heap serves all its workloads, so its peak memory is \
+the highest so far. `bulk_insert` looks up no keys. Nor does the bucket index, which needs a \
+table made for it. `tests/bench/spark.py` has each setting and its reason.
+- Flink is {flink.FLINK} with Hudi {flink.HUDI} and {flink.HEAP} of heap: one streaming job, with \
+a checkpoint for each batch. It reads files in place of Kafka, and keeps its index on the heap.
 - hudi-rs is the crate {hudi_rs.VERSION}, on table version 9 without a metadata table. The floor \
 is pyarrow writing each batch as one Parquet file with the meta columns, merging nothing. Both \
 read files in place of Kafka.
@@ -46,11 +48,17 @@ counted for nobody. Each table's rows are checked before its time counts.
 - The input is waiting, so a commit's latency is the time since the one before, or what \
 hudi-connect logs if that is more. Records/s and CPU are over all timed commits. Warm-up commits \
 are not timed. A p99 marked * is only the slowest of fewer than 100 commits.
-- The others stop after a set time and five commits, so a load's table is smaller for Spark. \
-Merge-on-read ends with one compaction, of which each commit bears 1/{COMPACT_EVERY} in records/s \
-and CPU, also where there were fewer logs to merge.
+- In a load, Spark is timed on commits 13 to 17 with every index, and then stops, so its table is \
+smaller than ours.
+- The stream through a mapping goes into a new table of 8 partitions. Everyone commits the same \
+25 batches, and is timed on the last 10. Of ten messages, seven have new ascending keys and three \
+update recent ones. The mapping adds the column `day`: by `root.day = this.ts.slice(0, 10)` in \
+Bloblang, and by `{mapping.SPARK_SQL}` in Spark. The topic has one partition, which Spark splits \
+among the cores. Everyone's file sizes are the defaults.
 - Upserts update a table of ascending keys in 8 partitions that hudi-connect wrote. Keys are \
-drawn at random, recent ones from the newest twentieth.
+drawn at random, recent ones from the newest twentieth. Spark, Flink and hudi-rs stop after a set \
+time and at least five commits. Merge-on-read ends with one compaction, of which each commit \
+bears 1/{COMPACT_EVERY} in records/s and CPU, also where there were fewer logs to merge.
 - Nothing is cleaned within a run, so stored over live bytes grows with the number of commits."""
 
 
@@ -64,15 +72,14 @@ def markdown(results: Results) -> str:
     targets = []
     for workload, runs in ran:
         for number, (target, measured, met) in enumerate(_targets(workload, runs, results)):
-            verdict = {True: "met", False: "**missed**", None: "not measured"}[met]
+            verdict = _VERDICTS[met] if measured else "not measured"
             targets.append(["" if number else workload.title, target, measured, verdict])
     for case in cases():
         for number, finding in enumerate(results.findings.get(case.name, [])):
-            verdict = {True: "met", False: "**missed**", None: ""}[finding.met]
             title = "" if number else case.title
-            targets.append([title, finding.target, finding.measured, verdict])
+            targets.append([title, finding.target, finding.measured, _VERDICTS[finding.met]])
     parts += _section("Targets", ["Workload", "Target", "Measured", "Result"], targets)
-    parts += _contenders([pair for pair in ran if pair[0].kind in ("load", "upsert")])
+    parts += _contenders([pair for pair in ran if pair[0].kind in ("load", "stream", "upsert")])
     parts += _scaling([(each, runs["ours"]) for each, runs in ran if each.kind == "scaling"])
     parts += _s3([pair for pair in ran if pair[0].kind == "s3"])
     failures = [
@@ -99,45 +106,57 @@ def _targets(
         return
 
     def ratio(
-        target: str, figure: str, over: Run | None, under: Run | None, least: float, most: float
+        target: str, figure: str, over: Run, under: Run | None, most: float
     ) -> tuple[str, str, bool | None]:
-        if not over or not under:
+        if not under:
             return target, "", None
         times = getattr(over, figure) / getattr(under, figure)
-        return target, f"{_figure(times)}x", least <= times <= most
+        return target, f"{_figure(times)}x", times <= most
 
-    def fastest(*contenders: str) -> Run | None:
-        ran = [runs[each] for each in contenders if each in runs]
-        return max(ran, key=lambda run: run.records_a_second, default=None)
+    def against(
+        target: str, rivals: Sequence[str], least: float | None, latency: bool = False
+    ) -> tuple[str, str, bool | None]:
+        """Compares with the best of the rivals, and names it if there was a choice."""
+        leads = {
+            name: run.median / ours.median
+            if latency
+            else ours.records_a_second / run.records_a_second
+            for name in rivals
+            if (run := runs.get(name))
+        }
+        if not leads:
+            return target, "", None
+        best = min(leads, key=leads.__getitem__)
+        measured = f"{_figure(leads[best])}x" + (f" ({_NAMES[best]})" if len(rivals) > 1 else "")
+        return target, measured, None if least is None else leads[best] >= least
 
-    def faster(target: str, other: Run | None, times: float) -> tuple[str, str, bool | None]:
-        return ratio(target, "records_a_second", ours, other, times, float("inf"))
-
-    best_spark = fastest("spark", "spark-simple", "spark-record")
+    # On merge-on-read, the bucket index has a target of its own.
+    sparks = ["spark", "spark-simple", "spark-record"]
+    sparks += [] if workload.compacts else ["spark-bucket"]
 
     def memory(mib: int) -> tuple[str, str, bool]:
         return f"at most {mib} MiB", _memory(ours), ours.peak_bytes <= mib * _MIB
 
     if times := _TIMES_SPARK.get(workload.name):
-        yield faster(f"{times}x Spark's records/s", best_spark, times)
+        yield against(f"{times}x Spark's records/s", sparks, times)
         if "spark-bulk" in runs:
-            yield faster("the same against `bulk_insert`", runs["spark-bulk"], times)
-        if workload.compacts:
-            yield faster("faster than Spark's bucket index", runs.get("spark-bucket"), 1)
-        if workload.kind == "upsert":
-            yield faster("faster than Flink", fastest("flink", "flink-bucket"), 1)
-            yield faster("faster than hudi-rs", runs.get("hudi-rs"), 1)
+            yield against("the same against `bulk_insert`", ["spark-bulk"], times)
+    if workload.kind == "stream":
+        yield against("records/s over Spark's", sparks, None)
+    if workload.name == "small-commits":
+        yield against("100x lower median latency than Spark", sparks, 100, latency=True)
+    if workload.compacts:
+        yield against("faster than Spark's bucket index", ["spark-bucket"], 1)
+    if workload.kind in ("stream", "upsert"):
+        yield against("faster than Flink", ["flink", "flink-bucket"], 1)
+    if times and workload.kind == "upsert":
+        yield against("faster than hudi-rs", ["hudi-rs"], 1)
     if (indexed := runs.get("ours-indexed")) and workload.kind != "s3":
-        yield ratio(
-            "a metadata table adds at most 15% to a commit", "median", indexed, ours, 0, 1.15
-        )
+        yield ratio("a metadata table adds at most 15% to a commit", "median", indexed, ours, 1.15)
     if workload.kind == "load":
-        yield ratio("CPU within 2x of the floor", "cpu_a_million", ours, runs.get("floor"), 0, 2)
+        yield ratio("CPU within 2x of the floor", "cpu_a_million", ours, runs.get("floor"), 2)
     if workload.name == "load-rides":
         yield memory(_LOAD_MIB)
-    if workload.name == "small-commits":
-        target = "100x lower median latency than Spark"
-        yield ratio(target, "median", best_spark, ours, 100, float("inf"))
     if workload.kind == "s3" and workload.delay_ms:
         target = f"a commit in {_time(_S3_SECONDS)}, at {workload.delay_ms} ms a request"
         yield target, _time(ours.median), ours.median <= _S3_SECONDS
@@ -147,8 +166,8 @@ def _targets(
         yield memory(100)
     if workload.kind == "scaling" and workload.name != "scaling-base":
         base = results.runs.get("scaling-base", {}).get("ours")
-        yield ratio("merge-on-read commit time within 1.5x", "median", ours, base, 0, 1.5)
-    if workload.kind in ("load", "upsert", "scaling") and workload.name != "load-rides":
+        yield ratio("merge-on-read commit time within 1.5x", "median", ours, base, 1.5)
+    if workload.kind in ("load", "stream", "upsert", "scaling") and workload.name != "load-rides":
         yield memory(_ALLOWED_MIB)
 
 

@@ -16,10 +16,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from bench import flink, hudi_rs, inputs, spark, tables
+from bench import flink, hudi_rs, inputs, mapping, spark, tables
 from bench.data import Stream, hive_type
 from bench.inputs import Inputs
-from bench.ours import Ours
+from bench.ours import Ours, columns
 from bench.proxy import Proxy
 from bench.s3 import Store
 from bench.samples import Run
@@ -30,7 +30,7 @@ from harness import hadoop
 # In the order of their runs, so that a run which is cut off loses what matters least.
 CONTENDERS = (
     *("ours", "ours-indexed", "floor", "spark", "spark-bulk", "spark-bucket"),
-    *("spark-simple", "spark-record", "flink", "flink-bucket", "hudi-rs"),
+    *("flink", "flink-bucket", "spark-record", "spark-simple", "hudi-rs"),
 )
 CORES = len(os.sched_getaffinity(0))
 
@@ -38,7 +38,7 @@ _FIVE_RIDES = Path(__file__).resolve().parents[2] / "resources/rides.jsonl"
 _STARTS = 7
 _INDEXED_WORKLOADS = ("load-rides", "recent-cow", "scattered-cow", "scattered-mor")
 # The starting tables are ours, and differ only as a contender needs.
-_BUCKETED = {"index": "bucket", "buckets": spark.BUCKETS, "table_type": "merge_on_read"}
+_BUCKETED = {"index": "bucket", "buckets": spark.BUCKETS}
 _BASE_FIELDS: dict[str, Mapping[str, object]] = {
     "hudi-rs": {"table_version": 9},
     "spark-bucket": _BUCKETED,
@@ -54,13 +54,11 @@ def enters(contender: str, workload: Workload) -> bool:
             return workload.kind == "s3" or workload.name in _INDEXED_WORKLOADS
         case "spark-bulk":
             return workload.kind == "load"
-        case "spark-bucket" | "flink-bucket":
-            return workload.compacts
-        case "flink":
-            return workload.kind == "upsert"
+        case "flink" | "flink-bucket":
+            return workload.kind in ("stream", "upsert")
         case "hudi-rs":
             return workload.kind == "upsert" and workload.name != "small-commits"
-    return workload.kind in ("load", "upsert")
+    return workload.kind in ("load", "stream", "upsert")
 
 
 @dataclass
@@ -110,12 +108,14 @@ class Runner:
         else:
             run = self._run_on_files(contender, workload, table)
 
-        if contender == "floor":
-            tables.check(table, stream.first(run.records), hudi=False)
-        else:
-            if contender == "ours" and workload.kind == "scaling":
-                self.ours.finish_compaction(table)
-            tables.check(table, stream.table_after(run.records))
+        if workload.kind == "stream" and workload.timed:
+            every, first = run.warm_up + run.commits, workload.timed.start
+            run.warm_up, run.commits = every[:first], every[first:]
+        if contender == "ours" and workload.kind == "scaling":
+            self.ours.finish_compaction(table)
+        merges = contender != "floor"
+        rows = stream.table_after(run.records) if merges else stream.first(run.records)
+        tables.check(table, mapping.apply(rows) if workload.mapped else rows, hudi=merges)
         if workload.compacts and contender != "floor":
             _check_one_compaction(table, before)
         after = tables.sizes(table)
@@ -131,6 +131,11 @@ class Runner:
             output["metadata_table"] = "enable"
         if workload.compacts:
             output["compaction"] = {"max_log_files": COMPACT_EVERY}
+        if workload.mapped:
+            output["schema"] = columns(workload.schema)
+            pipeline = self.ours.pipeline(topic, stream, output) | mapping.BLOBLANG
+            _settle()
+            return self.ours.consume(pipeline, stream.batch * stream.batches, table.parent)
         if workload.kind != "s3":
             _settle()
             return self.ours.run(topic, stream, output, table.parent, workload.compacts)
@@ -152,8 +157,11 @@ class Runner:
                 "subscribe": self.inputs.topic(stream),
                 "startingOffsets": "earliest",
                 "maxOffsetsPerTrigger": str(stream.batch),
+                # A topic of one partition is still parsed on every core.
+                "minPartitions": str(CORES),
             },
             "columns": ", ".join(f"{each.name} {hive_type(each.type)}" for each in stream.schema),
+            "mapped": [mapping.SPARK_SQL] if workload.mapped else [],
             "options": spark.options(contender, workload, CORES),
         }
         # One session serves every workload, so only a new one needs a long warm-up.
@@ -162,9 +170,8 @@ class Runner:
             self._spark = self._peers.enter_context(closing(spark.start(self.scratch, CORES)))
         _settle()
         try:
-            return self._spark.run(
-                table, job, stream.batch, stream.batches, workload.compacts, self.seconds, warm_up
-            )
+            timing = workload.compacts, self.seconds, warm_up, workload.timed
+            return self._spark.run(table, job, stream.batch, stream.batches, *timing)
         except Exception:
             self._spark.close()
             self._spark = None
@@ -175,7 +182,7 @@ class Runner:
         job["files"] = [str(file) for file in self.inputs.files(stream)]
         _settle()
         with closing(flink.start(table.parent)) as worker:
-            timing = workload.compacts, self.seconds, self.seconds * 3
+            timing = workload.compacts, self.seconds, self.seconds * 3, workload.timed
             return worker.run(table, job, stream.batch, stream.batches, *timing)
 
     def _run_on_files(self, contender: str, workload: Workload, table: Path) -> Run:
@@ -183,6 +190,7 @@ class Runner:
         files = [str(file) for file in self.inputs.files(stream)]
         job = {"files": files, "schema": list(stream.schema.serialize().to_pybytes())}
         if contender == "floor":
+            job["mapped"] = workload.mapped
             command = [sys.executable, "-I", Path(__file__).with_name("floor_worker.py")]
             compacts, seconds = False, None
         else:
@@ -217,7 +225,7 @@ class Runner:
         output = {"path": str(folder / "rides"), "retention": {"period": "1ms", "commits": 1}}
         ours, topic = self.ours, self.inputs.topic(stream)
         if "buckets" in fields:
-            # Only inserts go to base files. Each commit rewrites them all, so there are few.
+            # Each commit rewrites every bucket, so there are few.
             output["operation"] = "insert"
             ours = replace(ours, overrides=[f"input.kafka.batching.byte_size={1 << 30}"])
             stream = replace(stream, batch=stream.batch * stream.batches // 10, batches=10)

@@ -101,6 +101,6 @@ def options(contender: str, workload: Workload, cores: int) -> dict[str, str]:
         chosen["hoodie.datasource.write.operation"] = "bulk_insert"
         chosen["hoodie.bulkinsert.shuffle.parallelism"] = str(cores)
     if contender == "spark-bucket":
-        # Hudi's fastest merge-on-read: no lookup, but the table must have been made for it.
+        # It needs no lookup, but the table must have been made for it.
         chosen["hoodie.bucket.index.num.buckets"] = str(BUCKETS)
     return chosen

@@ -21,6 +21,7 @@ class Job:
         table: str,
         kafka: dict[str, str],
         columns: str,
+        mapped: list[str],
         options: dict[str, str],
     ):
         self._spark, self._table, self._options = spark, table, options
@@ -29,7 +30,7 @@ class Job:
         self._closed = False
         messages = spark.readStream.format("kafka").options(**kafka).load()
         rows = messages.select(from_json(col("value").cast("string"), columns).alias("row"))
-        writer = rows.select("row.*").writeStream.foreachBatch(self._write)
+        writer = rows.select("row.*").selectExpr("*", *mapped).writeStream.foreachBatch(self._write)
         checkpoint = str(Path(table).with_name("checkpoint"))
         self._query = writer.option("checkpointLocation", checkpoint).start()
 

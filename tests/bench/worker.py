@@ -1,6 +1,7 @@
 """Drives the other contenders: processes that answer each line of JSON with one."""
 
 import json
+import math
 import os
 import select
 import subprocess
@@ -34,10 +35,12 @@ class Worker:
         compacts: bool = False,
         seconds: float | None = None,
         warm_up_seconds: float = 0,
+        timed: range | None = None,
     ) -> Run:
         """Commits every batch, or as many as begin within `seconds`, and at least five.
 
         The warm-up comes first: one commit, and up to half of them within `warm_up_seconds`.
+        With `timed`, it is the commits before those, and the clock decides nothing.
         """
         meter = Meter(*self._call("open", table=str(table), **job))
         synced = _lasting_files(table)
@@ -50,6 +53,9 @@ class Worker:
         warm_up: list[Sample] = []
         commits: list[Sample] = []
         most_warm_ups = max(min(batches // 2, batches - LEAST_COMMITS), 1)
+        if timed:
+            most_warm_ups, batches = timed.start, timed.stop
+            warm_up_seconds, seconds = math.inf, None
         while len(warm_up) < most_warm_ups and _took(warm_up) <= warm_up_seconds:
             warm_up.append(step("commit", batch))
         while len(warm_up) + len(commits) < batches:

@@ -3,24 +3,43 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import pyarrow as pa
+
+from bench import mapping
 from bench.data import Stream
 
 # Every contender compacts once in so many commits, which is our default.
 COMPACT_EVERY = 20
 S3_DELAY_MS = 30
 _BATCH = 100_000
+_TIMED_OF_A_LOAD = range(12, 17)
+# After 15 commits, the table has more keys than the updates are drawn from.
+_TIMED_OF_THE_STREAM = range(15, 25)
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
     title: str
-    kind: Literal["load", "upsert", "start", "scaling", "s3"]
+    kind: Literal["load", "stream", "upsert", "start", "scaling", "s3"]
     stream: Stream
     # What the table holds beforehand.
     base: Stream | None = None
     merge_on_read: bool = False
     delay_ms: int = 0
+    # A commit costs more as a new table grows, so Spark and Flink are timed on fixed commits,
+    # counted from 0. On a stream, so is everyone else.
+    timed: range | None = None
+
+    @property
+    def mapped(self) -> bool:
+        """Whether each message passes through the mapping."""
+        return self.kind == "stream"
+
+    @property
+    def schema(self) -> pa.Schema:
+        """The table's columns."""
+        return self.stream.schema.append(mapping.COLUMN) if self.mapped else self.stream.schema
 
     @property
     def compacts(self) -> bool:
@@ -33,7 +52,8 @@ def workloads(scale: float) -> list[Workload]:
     rows = 100 * batch
 
     def load(name: str, stream: Stream, what: str) -> Workload:
-        return Workload(name, f"Load {short(stream.batch * stream.batches)} {what}", "load", stream)
+        title = f"Load {short(stream.batch * stream.batches)} {what}"
+        return Workload(name, title, "load", stream, timed=_TIMED_OF_A_LOAD)
 
     def updates(
         table: int, batches: int, size: int = batch, recent: bool = False, cities: int = 8
@@ -62,6 +82,14 @@ def workloads(scale: float) -> list[Workload]:
     return [
         load("load-rides", Stream("rides", "random", batch, 50), "rides with random keys"),
         load("load-nested", Stream("nested", "random", batch // 2, 20), "nested records of 1.2 KB"),
+        Workload(
+            "stream-mapped",
+            f"{short(batch)}-row commits through a mapping, 30% of them updates of the last"
+            f" {short(10 * batch)} keys, copy-on-write",
+            "stream",
+            Stream("rides", "mixed", batch, _TIMED_OF_THE_STREAM.stop, recent=10 * batch),
+            timed=_TIMED_OF_THE_STREAM,
+        ),
         upsert("recent-cow", "recent keys, copy-on-write", updates(rows, 16, recent=True)),
         upsert("scattered-cow", "scattered keys, copy-on-write", updates(rows, 8)),
         upsert("scattered-mor", "scattered keys, merge-on-read", updates(rows, COMPACT_EVERY)),

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from bench import replicas, report, scaling, tables
+from bench.__main__ import arguments, plan
 from bench.case import Bench, cases
 from bench.data import Stream
 from bench.inputs import Inputs
@@ -17,12 +18,16 @@ from bench.proxy import Exchange
 from bench.results import Results
 from bench.runner import Runner
 from bench.s3 import Store
-from bench.workloads import Workload
+from bench.samples import Run, Sample
+from bench.workloads import Workload, workloads
 from harness.binary import EXECUTABLE
 
 LOAD = Workload("load-nested", "", "load", Stream("nested", "random", 16, 3))
 UPDATES = Stream("rides", "updates", 16, 3, among=range(80))
 UPSERT = Workload("scattered-cow", "", "upsert", UPDATES, Stream("rides", "ascending", 80, 1))
+MIXED = Stream("rides", "mixed", 80, 4, recent=100)
+STREAM = Workload("stream-mapped", "", "stream", MIXED, timed=range(2, 4))
+INDEXES = ["spark", "spark-simple", "spark-record", "spark-bucket", "flink", "flink-bucket"]
 
 
 @pytest.fixture
@@ -65,6 +70,58 @@ def test_a_wrong_table_fails_the_check(runner, tmp_path):
         tables.check(table, right)
 
 
+@pytest.mark.parametrize(
+    "contender",
+    ["ours", "floor", *(pytest.param(each, marks=pytest.mark.matrix) for each in INDEXES)],
+)
+def test_everyone_maps_the_stream_and_is_timed_on_the_same_commits(runner, tmp_path, contender):
+    run = runner.measure(contender, STREAM)
+
+    assert [each.records for each in run.warm_up] == [80, 80]
+    assert [each.records for each in run.commits] == [80, 80]
+    file = tables.live_files(tmp_path / f"stream-mapped-{contender}/rides")[0]
+    assert set(pq.ParquetFile(file).read()["day"].to_pylist()) == {"2026-06-14"}
+
+
+def test_the_stream_updates_keys_of_its_last_ten_batches():
+    (stream,) = (each.stream for each in workloads(0.01) if each.name == "stream-mapped")
+    keys = [int(key[1:]) for key in stream.first(25 * stream.batch)["ride_id"].to_pylist()]
+
+    newest, ages = -1, []
+    for key in keys:
+        if key <= newest:
+            ages.append(newest - key)
+        newest = max(newest, key)
+    assert len(ages) == len(keys) * 3 // 10
+    assert 9 * stream.batch < max(ages) < 10 * stream.batch
+
+
+def test_a_ratio_is_against_the_best_index():
+    results = Results(1, {})
+    for workload in ("stream-mapped", "scattered-mor", "small-commits"):
+        for contender, seconds in {"ours": 1, "spark": 30, "spark-bucket": 12}.items():
+            run = Run([], [Sample(100, seconds, 1)], 1, live_bytes=1)
+            results.record(workload, contender, run)
+
+    text = report.markdown(results)
+    assert "| records/s over Spark's | 12.0x (Spark, bucket index) |  |" in text
+    assert "latency than Spark | 12.0x (Spark, bucket index) | **missed** |" in text
+    assert "| 15x Spark's records/s | 30.0x (Spark, bloom index) | met |" in text
+    assert "| faster than Spark's bucket index | 12.0x | met |" in text
+
+
+def test_a_contender_can_be_kept_to_some_workloads(binary):
+    given = "--workloads load-rides,stream-,recent- --contenders ours,spark:load-+recent-"
+
+    assert [(who, each.name) for who, each in plan(arguments(given.split()))] == [
+        ("ours", "load-rides"),
+        ("ours", "stream-mapped"),
+        ("ours", "recent-cow"),
+        ("spark", "load-rides"),
+        ("spark", "recent-cow"),
+    ]
+
+
 def test_a_hold_of_the_lock_counts_its_requests_in_a_row():
     def lock(at: float, status: int = 200, **state) -> Exchange:
         line = "PUT /lake/t/.hoodie/.locks/table_lock.json?x-id=PutObject HTTP/1.1"
@@ -91,6 +148,17 @@ def test_other_writers_upsert_and_compact_the_same_rows(runner, contender):
 
     assert run.records == 48
     assert run.compaction
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("contender", INDEXES)
+def test_other_writers_upsert_the_same_rows_by_copy_on_write(runner, tmp_path, contender):
+    base = Stream("rides", "ascending", 80, 10)
+    updates = Stream("rides", "updates", 16, 3, among=range(760, 800))
+    run = runner.measure(contender, Workload("recent-cow", "", "upsert", updates, base))
+
+    assert run.records == 48
+    assert not list(tmp_path.glob(f"recent-cow-{contender}/rides/city=*/.*.log.*"))
 
 
 @pytest.mark.matrix

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from confluent_kafka import Consumer, TopicPartition
 from hudi import HudiReadOptions, HudiTable
 
-from bench import data, floor_worker, inputs, tables
+from bench import data, floor_worker, inputs, mapping, tables
 from bench.case import MIB, Bench, Case, Finding, at_most, memory
 from bench.data import Stream
 from bench.samples import Meter, Usage
@@ -21,7 +21,6 @@ from harness import hadoop
 from harness.process import PATIENCE_SECONDS, Process
 
 _DEFAULT_LIMIT = 1024 * MIB
-_MAPPING = {"pipeline": {"processors": [{"mutation": "root.day = this.ts.slice(0, 10)"}]}}
 # The two sides of a ratio take so many turns, and the cheapest of each counts.
 _TURNS = 3
 
@@ -76,19 +75,15 @@ def _cpu(what: str, usage: Usage) -> Finding:
     return Finding(f"CPU {what}", f"{usage.cpu_seconds:.2f} s")
 
 
-def _with_day(rows: pa.Table, name: str) -> pa.Table:
-    return rows.append_column(name, pc.utf8_slice_codeunits(rows["ts"], 0, 10))
-
-
 def behind_a_mapping(bench: Bench) -> Iterator[Finding]:
     stream = _rides(bench, 1)
 
     def run(**change: object) -> Usage:
         pipeline = _pipeline(bench, stream, unknown_fields="add")
-        return _drain(bench, stream, pipeline | _MAPPING | change)
+        return _drain(bench, stream, pipeline | mapping.BLOBLANG | change)
 
     dropped, written = _in_turns(lambda: run(output={"drop": {}}), run)
-    expected = _with_day(stream.first(stream.batch * stream.batches), "day")
+    expected = mapping.apply(stream.first(stream.batch * stream.batches))
     tables.check(bench.folder / "rides", expected)
     yield _cpu("into drop", dropped)
     yield _cpu("into a table", written)
@@ -100,7 +95,7 @@ def by_day(bench: Bench) -> Iterator[Finding]:
     """Both tables have the same columns and folders, since one topic has the day as a field."""
     stream = _rides(bench, 1)
     count = stream.batch * stream.batches
-    expected = _with_day(stream.first(count), "ts_day")
+    expected = mapping.apply(stream.first(count), "ts_day")
     lines = (
         data.to_json(part.to_struct_array()).cast(pa.binary()).to_pylist()
         for part in expected.to_batches()
