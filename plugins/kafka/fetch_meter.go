@@ -29,6 +29,7 @@ type fetchMeter struct {
 	settings     fetchSettings
 	budgets      *host.Memory
 	decompressor kgo.Decompressor
+	zstd         *zstdDecompressor
 
 	mu sync.Mutex
 	// held is what was buffered after the last poll, and what has been decoded since.
@@ -41,7 +42,7 @@ type fetchMeter struct {
 }
 
 func newFetchMeter(settings fetchSettings, budgets *host.Memory) *fetchMeter {
-	return &fetchMeter{settings: settings, budgets: budgets, decompressor: kgo.DefaultDecompressor(), brokers: map[int32]bool{}}
+	return &fetchMeter{settings: settings, budgets: budgets, decompressor: kgo.DefaultDecompressor(), zstd: newZstdDecompressor(), brokers: map[int32]bool{}}
 }
 
 func (m *fetchMeter) options() []kgo.Opt {
@@ -67,6 +68,8 @@ func (m *fetchMeter) Decompress(src []byte, codec kgo.CompressionCodecType) ([]b
 	m.mu.Unlock()
 	if full {
 		return nil, errFetchesFull
+	} else if codec == kgo.CodecZstd {
+		return m.zstd.decompress(src)
 	}
 	return m.decompressor.Decompress(src, codec)
 }

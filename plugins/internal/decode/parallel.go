@@ -20,7 +20,7 @@ const (
 func (d *decoder) decodeAll(messages []Message, cores int) {
 	cores = min(cores, len(messages)/leastShare)
 	if cores < 2 || len(messages)*len(d.root.leaves) > maxCells { // The later shares of a batch that fills up would be discarded.
-		d.decodeEach(messages)
+		d.decodeAlone(messages)
 		return
 	}
 	if !d.decodeEach(messages[:leadingMessages]) {
@@ -49,6 +49,15 @@ func (d *decoder) decodeAll(messages []Message, cores int) {
 		} else {
 			going = d.decodeEach(share(n))
 		}
+	}
+}
+
+// decodeAlone is decodeEach with room made in the columns. Growing them by steps would allocate five times their size.
+func (d *decoder) decodeAlone(messages []Message) {
+	leading := min(len(messages)/16+1, leadingMessages, len(messages))
+	if rest := messages[leading:]; d.decodeEach(messages[:leading]) && len(rest) > 0 {
+		d.expect(d, min(float64(len(rest))/float64(leading), float64(size(rest))/float64(size(messages[:leading]))))
+		d.decodeEach(rest)
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 type Memory struct {
 	mu   sync.Mutex
 	open map[*budget.Budget]bool
+	// added, unless nil, is closed by the next Add.
+	added chan struct{}
 	// fewPointers is set if the heap is mostly bytes and large arrays, as on the fast path. A collection is then so cheap that half
 	// the usual garbage is allowed.
 	fewPointers atomic.Bool
@@ -24,11 +26,25 @@ func (m *Memory) Add(b *budget.Budget) (remove func()) {
 		m.open = map[*budget.Budget]bool{}
 	}
 	m.open[b] = true
+	if m.added != nil {
+		close(m.added)
+		m.added = nil
+	}
 	return func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		delete(m.open, b)
 	}
+}
+
+// nextAdd returns a channel that the next Add closes.
+func (m *Memory) nextAdd() <-chan struct{} {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.added == nil {
+		m.added = make(chan struct{})
+	}
+	return m.added
 }
 
 // Sums returns the total of the outputs' limits, and the total size of their key indexes.

@@ -204,6 +204,7 @@ func (c *commit) decode(rules decode.Rules) {
 	if c.end > 0 {
 		messages = messages[:c.end]
 	}
+	c.batch = nil // The old columns need not be in memory beside the new.
 	c.batch, c.decodedBy = decode.Decode(rules, c.withoutExpired(messages, rules)), &rules
 }
 
