@@ -39,6 +39,7 @@ type fetchMeter struct {
 	// expansion is the memory that a fetched byte is expected to take.
 	expansion float64
 	brokers   map[int32]bool
+	refused   fetchQueue
 }
 
 func newFetchMeter(settings fetchSettings, budgets *host.Memory) *fetchMeter {
@@ -64,7 +65,7 @@ func (m *fetchMeter) sizes(bytes int64) (whole, partition int32) {
 func (m *fetchMeter) Decompress(src []byte, codec kgo.CompressionCodecType) ([]byte, error) {
 	limit := m.budgets.Least().Fetches()
 	m.mu.Lock()
-	full := m.held >= limit
+	full := !m.refused.admits(src, m.held, limit)
 	m.mu.Unlock()
 	if full {
 		return nil, errFetchesFull
@@ -93,6 +94,7 @@ func (m *fetchMeter) polled(client *kgo.Client) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.held = client.BufferedFetchBytes() + fetchedRecordSize*client.BufferedFetchRecords()
+	m.refused.polled()
 	if m.stored == 0 {
 		return
 	}
