@@ -62,6 +62,11 @@ func (m *baseMerger) add(w *winners) error {
 			m.added = append(m.added, uint64(v.rank)<<32|uint64(v.row))
 		}
 	}
+	// The shares are alike, so the first tells how much room all need. Growing by steps would take over twice as much at once.
+	if w.share == 0 {
+		rest := func(first int) int { return first * int(w.shares-1) * 21 / 20 }
+		m.edits, m.added = slices.Grow(m.edits, rest(len(m.edits))), slices.Grow(m.added, rest(len(m.added)))
+	}
 	return nil
 }
 

@@ -18,7 +18,7 @@ import (
 func (w *Writer) carry(f *File, group int, want schema.Field, incoming []*column.Column, edits []column.Edit) error {
 	changed := incoming[0].Len()+len(edits) > 0
 	if p := f.patch; p != nil && p.groups[group].old >= 0 {
-		if g := p.groups[group]; g.untouched() || want.Name == schema.RecordKey && g.keepsKeys() {
+		if g := p.plan(group); g.untouched() || want.Name == schema.RecordKey && g.keepsKeys() {
 			return w.carry(p.base, g.old, want, incoming, edits)
 		} else if !changed {
 			logged, err := p.logged(group, want)

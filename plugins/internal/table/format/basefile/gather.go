@@ -14,35 +14,34 @@ import (
 
 // route says which rows of the logs go to which row groups.
 type route struct {
-	// picks is sorted. Each has a row of the logs in its upper half, and in its lower the place of that row among those of all row groups.
+	// picks is sorted. Each has a row of the logs in its upper half, and in its lower the row group that takes it.
 	picks []uint64
-	// groupOf has the row group of each such place.
-	groupOf []int32
 	// places has, for each of a row group's rows, where it is in the pile, or NoRow.
 	places []column.Rows
 }
 
-func newRoute(groups []rowGroup, source func(row int32) int32) *route {
-	total := 0
-	for _, g := range groups {
-		total += len(g.rows)
-	}
-	r := &route{picks: make([]uint64, 0, total), groupOf: make([]int32, 0, total)}
-	places := slices.Repeat(column.Rows{NoRow}, total)
-	for n, g := range groups {
-		r.places = append(r.places, places[len(r.groupOf):][:len(g.rows)])
-		for _, row := range g.rows {
+func (p *patched) newRoute(source func(row int32) int32) *route {
+	most := len(p.Edits) + len(p.Added)
+	r := &route{picks: make([]uint64, 0, most)}
+	places, ends := slices.Repeat(column.Rows{NoRow}, most), make([]int, len(p.groups))
+	// Until the places are known, the lower half of a pick has the place of its row among those of all row groups.
+	start := 0
+	for group := range p.groups {
+		rows := p.plan(group).rows
+		for i, row := range rows {
 			if from := source(row); from != NoRow {
-				r.picks = append(r.picks, uint64(from)<<32|uint64(len(r.groupOf)))
+				r.picks = append(r.picks, uint64(from)<<32|uint64(start+i))
 			}
-			r.groupOf = append(r.groupOf, int32(n))
 		}
+		r.places = append(r.places, places[start:][:len(rows)])
+		start += len(rows)
+		ends[group] = start
 	}
 	slices.Sort(r.picks)
-	piled := make([]int32, len(groups))
-	for _, pick := range r.picks {
-		group := r.groupOf[uint32(pick)]
-		places[uint32(pick)] = piled[group]
+	piled := make([]int32, len(p.groups))
+	for n, pick := range r.picks {
+		group, _ := slices.BinarySearch(ends, int(uint32(pick))+1)
+		places[uint32(pick)], r.picks[n] = piled[group], pick>>32<<32|uint64(group)
 		piled[group]++
 	}
 	return r
@@ -67,7 +66,7 @@ func (p *patched) collect(group int, want schema.Field) (leaves []*column.Column
 			return nil, nil, err
 		}
 	}
-	field, rows := p.gathered[key], len(p.groups[group].rows)
+	field, rows := p.gathered[key], len(p.plan(group).rows)
 	leaves = column.NewColumns(want, rows)
 	if len(leaves) == 1 {
 		leaves[0].Reserve(field.sizes[group])
@@ -91,7 +90,7 @@ func (p *patched) collect(group int, want schema.Field) (leaves []*column.Column
 func (p *patched) gather(want schema.Field) (*gathered, error) {
 	if p.Fill == nil {
 		if p.route == nil {
-			p.route = newRoute(p.groups, func(row int32) int32 { return row })
+			p.route = p.newRoute(func(row int32) int32 { return row })
 		}
 		return p.Logs.sort(want, p.route)
 	}
@@ -99,7 +98,7 @@ func (p *patched) gather(want schema.Field) (*gathered, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := newRoute(p.groups, source)
+	r := p.newRoute(source)
 	field, err := p.Logs.sort(want, r)
 	if err != nil {
 		return nil, err
@@ -139,7 +138,7 @@ func (l *Logs) sort(want schema.Field, r *route) (*gathered, error) {
 				continue
 			}
 			for _, pick := range picks[:n] {
-				to := r.groupOf[uint32(pick)]
+				to := uint32(pick)
 				s.rows[to] = append(s.rows[to], int32(int(pick>>32)-start))
 			}
 			picks = picks[n:]

@@ -27,7 +27,7 @@ func (m Moved) Rows() (rows int) {
 func (m Moved) after(own []rowGroup, limit int) []rowGroup {
 	moved := rowGroups(m.File, m.Edits, nil, limit)
 	if len(own) > 0 && len(moved) > 0 {
-		if last := &own[len(own)-1]; last.isSmall(limit) && last.size+moved[0].size <= limit {
+		if last := &own[len(own)-1]; isSmall(last.size, limit) && last.size+moved[0].size <= limit {
 			last.joined, last.size, moved = &moved[0], last.size+moved[0].size, moved[1:]
 		}
 	}

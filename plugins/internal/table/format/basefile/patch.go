@@ -34,7 +34,10 @@ type Fill struct {
 type patched struct {
 	Patch
 	base   *File
-	groups []rowGroup
+	groups []outline
+	// planned is the expanded outline of the row group that was last asked for, which is plannedGroup.
+	planned      *rowGroup
+	plannedGroup int
 	// route is nil until it is needed. With a Fill, each field has a route of its own.
 	route *route
 	// gathered has the fields that have been read from the logs.
@@ -44,12 +47,20 @@ type patched struct {
 // Apply returns a File that reads like base with the patch applied. base is nil if the slice has only logs. Closing the
 // result closes base and the logs.
 func (p Patch) Apply(base *File) *File {
-	groups := rowGroups(base, p.Edits, p.Added, maxGroupRows)
+	groups := outlines(base, p.Edits, p.Added, maxGroupRows)
 	return &File{loan: p.Logs.spill.loan, patch: &patched{Patch: p, base: base, groups: groups, gathered: map[string]*gathered{}}}
 }
 
+// plan returns the plan for a row group. Those of all would take twice the memory of the patch.
+func (p *patched) plan(group int) rowGroup {
+	if p.planned == nil || p.plannedGroup != group {
+		p.planned, p.plannedGroup = new(p.groups[group].expand(p.base)), group
+	}
+	return *p.planned
+}
+
 func (p *patched) read(group int, want schema.Field) (leaves []*column.Column, err error) {
-	g := p.groups[group]
+	g := p.plan(group)
 	if g.old < 0 {
 		return p.logged(group, want)
 	}
@@ -69,14 +80,14 @@ func (p *patched) read(group int, want schema.Field) (leaves []*column.Column, e
 
 // logged returns one field of the log rows that belong in a row group.
 func (p *patched) logged(group int, want schema.Field) ([]*column.Column, error) {
-	if len(p.groups[group].rows) == 0 {
+	if len(p.plan(group).rows) == 0 {
 		return column.Nulls(want, 0), nil
 	}
 	leaves, places, err := p.collect(group, want)
 	if err != nil {
 		return nil, err
 	} else if p.Fill != nil {
-		return p.complete(p.groups[group], want, leaves, places)
+		return p.complete(p.plan(group), want, leaves, places)
 	}
 	for i, c := range leaves {
 		leaves[i] = c.Take(places)
@@ -122,8 +133,8 @@ func (p *patched) weigh(s scale) (rows []float32, held int64, err error) {
 	if rows, held, err = p.Logs.weigh(s); err != nil || p.Fill == nil {
 		return rows, held, err
 	}
-	for _, g := range p.groups {
-		for _, top := range g.rows {
+	for group := range p.groups {
+		for _, top := range p.plan(group).rows {
 			for row, more := p.Fill.Beneath[top]; more; row, more = p.Fill.Beneath[row] {
 				rows[top] = max(rows[top], rows[row])
 			}

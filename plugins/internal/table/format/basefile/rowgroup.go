@@ -1,6 +1,8 @@
 package basefile
 
 import (
+	"slices"
+
 	"github.com/hudiconnect/hudi-connect/plugins/internal/column"
 )
 
@@ -34,42 +36,70 @@ type rowGroup struct {
 func (g rowGroup) untouched() bool { return len(g.rows)+len(g.edits) == 0 }
 
 // isSmall reports whether further rows should join a file's last row group, so that many small commits do not leave a file of tiny ones.
-func (g rowGroup) isSmall(limit int) bool { return g.size < (limit+7)/8 }
+func isSmall(size, limit int) bool { return size < (limit+7)/8 }
 
 // keepsKeys reports whether rows are only replaced, so that each has the key that it had.
 func (g rowGroup) keepsKeys() bool { return g.added == 0 && len(g.edits) == len(g.rows) }
 
+// outline is a rowGroup that takes no memory for its rows, since it shares the edits and the inserts of the whole file.
+type outline struct {
+	old, first, size int
+	// edits count stored rows from the start of the file.
+	edits   []column.Edit
+	inserts column.Rows
+}
+
+// expand returns the plan, given the file that was outlined.
+func (o outline) expand(old *File) rowGroup {
+	g := rowGroup{old: o.old, first: o.first, size: o.size, added: len(o.inserts)}
+	if o.old >= 0 {
+		g.file = old
+	}
+	g.edits, g.rows = slices.Grow(g.edits, len(o.edits)), slices.Grow(g.rows, len(o.edits)+len(o.inserts))
+	for _, edit := range o.edits {
+		g.edits = append(g.edits, column.Edit{Stored: edit.Stored - o.first, Row: edit.Row})
+		if edit.Row != column.Removed {
+			g.rows = append(g.rows, edit.Row)
+		}
+	}
+	g.rows = append(g.rows, o.inserts...)
+	return g
+}
+
 // rowGroups plans the row groups for the rows of old, which may be nil, with the edits applied and the inserts
 // appended. Inserts fill a row group up to limit rows.
 func rowGroups(old *File, edits []column.Edit, inserts column.Rows, limit int) (groups []rowGroup) {
+	for _, o := range outlines(old, edits, inserts, limit) {
+		groups = append(groups, o.expand(old))
+	}
+	return groups
+}
+
+// outlines is rowGroups before the plans are expanded.
+func outlines(old *File, edits []column.Edit, inserts column.Rows, limit int) (groups []outline) {
 	first := 0
 	for i := 0; old != nil && i < old.RowGroups(); i++ {
-		g := rowGroup{file: old, old: i, first: first, size: old.GroupRows(i)}
-		end := first + old.GroupRows(i)
-		for ; len(edits) > 0 && edits[0].Stored < end; edits = edits[1:] {
-			g.edits = append(g.edits, column.Edit{Stored: edits[0].Stored - first, Row: edits[0].Row})
-			if edits[0].Row == column.Removed {
+		g := outline{old: i, first: first, size: old.GroupRows(i)}
+		first += g.size
+		n := 0
+		for ; n < len(edits) && edits[n].Stored < first; n++ {
+			if edits[n].Row == column.Removed {
 				g.size--
-			} else {
-				g.rows = append(g.rows, edits[0].Row)
 			}
 		}
-		first = end
-		if g.size > 0 {
+		if g.edits, edits = edits[:n], edits[n:]; g.size > 0 {
 			groups = append(groups, g)
 		}
 	}
 
 	for len(inserts) > 0 {
-		if len(groups) == 0 || !groups[len(groups)-1].isSmall(limit) {
-			groups = append(groups, rowGroup{old: -1})
+		if len(groups) == 0 || !isSmall(groups[len(groups)-1].size, limit) {
+			groups = append(groups, outline{old: -1})
 		}
 		g := &groups[len(groups)-1]
 		n := min(limit-g.size, len(inserts))
-		g.rows = append(g.rows, inserts[:n]...)
 		g.size += n
-		g.added += n
-		inserts = inserts[n:]
+		g.inserts, inserts = inserts[:n], inserts[n:]
 	}
 	return groups
 }

@@ -39,7 +39,7 @@ func (f *File) split(s scale, chosen func(group int) bool) (*File, error) {
 		inBase := make([]bool, base.RowGroups())
 		for n, g := range p.groups {
 			if g.old >= 0 {
-				inBase[g.old] = chosen(n) || !g.untouched()
+				inBase[g.old] = chosen(n) || len(g.edits)+len(g.inserts) > 0
 			}
 		}
 		if base, err = base.cut(s, func(group int) bool { return inBase[group] }, p.Edits, logged); err != nil {
@@ -52,9 +52,9 @@ func (f *File) split(s scale, chosen func(group int) bool) (*File, error) {
 	}
 	split := p.Apply(base)
 	if len(ends) > 1 {
-		groups, start := rowGroups(base, p.Edits, nil, maxGroupRows), 0
+		groups, start := outlines(base, p.Edits, nil, maxGroupRows), 0
 		for _, end := range ends {
-			groups, start = append(groups, rowGroups(nil, nil, p.Added[start:end], maxGroupRows)...), end
+			groups, start = append(groups, outlines(nil, nil, p.Added[start:end], maxGroupRows)...), end
 		}
 		split.patch.groups = groups
 	}
