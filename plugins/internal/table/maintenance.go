@@ -73,7 +73,9 @@ func (m Maintenance) Run(ctx context.Context, patience txn.Patience, task func(*
 }
 
 func (m Maintenance) options() txn.Options {
-	return txn.Options{Lease: lock.DefaultTerm, Dead: m.Dead, AllowDamage: m.AllowDamage, Restores: m.Restores, Shared: m.Shared, Provider: m.Provider}
+	return txn.Options{
+		Lease: lock.DefaultTerm, Dead: m.Dead, AllowDamage: m.AllowDamage, Restores: m.Restores, Shared: m.Shared, Provider: m.Provider, Budget: m.Budget,
+	}
 }
 
 func (m Maintenance) check(ctx context.Context, t *timeline.Timeline) error {

@@ -91,7 +91,9 @@ func Open(store storage.Storage, config Config) (_ *Table, err error) {
 	config.Clustering.FileSize, config.Clustering.Compression = config.FileSize, config.Compression
 	gate := &compat.Gate{Store: store, Settings: &config.Settings, MetadataTable: config.MetadataTable}
 	return &Table{
-		Transactions: txn.NewTable(gate, txn.Options{Lease: config.Lease, Clock: config.Clock, Shared: config.Shared, Provider: config.Provider}),
+		Transactions: txn.NewTable(gate, txn.Options{
+			Lease: config.Lease, Clock: config.Clock, Shared: config.Shared, Provider: config.Provider, Budget: config.Memory.Budget,
+		}),
 		Writer: write.NewWriter(write.Options{
 			FileSize: config.FileSize, Compression: config.Compression, Memory: config.Memory, Clock: config.Clock,
 			DeleteRetention: config.DeleteRetention,

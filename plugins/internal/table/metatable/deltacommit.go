@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/table/format/hfile"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/table/format/logfile"
@@ -14,7 +15,7 @@ import (
 )
 
 const (
-	// maxHeld is about how many bytes of changes a deltacommit gathers before it writes them as logs, and goes on.
+	// maxHeld is about the most bytes of changes that a deltacommit gathers before it writes them as logs, and goes on.
 	maxHeld = 32 << 20
 	// changeOverhead is the memory that a change takes beside its key and value.
 	changeOverhead = 48
@@ -37,7 +38,8 @@ type Deltacommit struct {
 	mayBeRepeated bool
 
 	groups map[timeline.FileGroupID]*groupChanges
-	held   int
+	// held is the bytes of the changes in groups, which are written as logs when they reach room.
+	held, room int
 	// written has the logs so far.
 	written []timeline.WriteStat
 }
@@ -65,12 +67,19 @@ func (t *Table) Begin(ctx context.Context, at string) (*Deltacommit, error) {
 	}
 	d := &Deltacommit{
 		table: t, instant: t.own.Instant(at, timeline.DeltaCommit), operation: operationUpdate, codec: c,
-		groups: map[timeline.FileGroupID]*groupChanges{},
+		groups: map[timeline.FileGroupID]*groupChanges{}, room: maxHeld,
 	}
 	return d, storage.Together(
 		func() error { return t.List(ctx, t.Indexes()) },
 		func() error { return storage.PutIfAbsent(ctx, t.store, d.instant.Path(), nil) },
 	)
+}
+
+// KeepWithin makes the deltacommit hold no more than one task of a budget may, the logs that it makes of its changes included. The budget may be nil.
+func (d *Deltacommit) KeepWithin(b *budget.Budget) {
+	if b != nil {
+		d.room = int(min(b.Task()/2, maxHeld))
+	}
 }
 
 func (d *Deltacommit) set(ctx context.Context, index, key string, r record) error {
@@ -101,7 +110,7 @@ func (d *Deltacommit) change(ctx context.Context, slice view.Slice, key string, 
 		d.groups[slice.FileGroup()] = g
 	}
 	g.changes = append(g.changes, change{key, value})
-	if d.held += len(key) + len(value) + changeOverhead; d.held < maxHeld {
+	if d.held += len(key) + len(value) + changeOverhead; d.held < d.room {
 		return nil
 	}
 	return d.flush(ctx, nil)

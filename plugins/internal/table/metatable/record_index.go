@@ -11,6 +11,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/schema"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/table/format/basefile"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/table/format/hfile"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/table/keygen"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/table/merge"
@@ -150,6 +152,36 @@ func (d *Deltacommit) updateRecordIndex(ctx context.Context, edit timeline.Edit,
 		if err := d.place(ctx, stat.FileGroup(), described[stat.Path].AddedKeys); err != nil {
 			return err
 		}
+		if err := d.placeLastKeys(ctx, stat, described[stat.Path].MovedRows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// placeLastKeys places the keys of so many rows at the end of a written base file, a row group at a time.
+func (d *Deltacommit) placeLastKeys(ctx context.Context, stat timeline.WriteStat, rows int) error {
+	if rows == 0 {
+		return nil
+	}
+	file, err := basefile.Open(ctx, d.table.data.Store(), stat.Path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	for group := file.RowGroups() - 1; group >= 0 && rows > 0; group-- {
+		stored, err := file.ReadFlat(group, schema.Text(schema.RecordKey))
+		if err != nil {
+			return err
+		}
+		keys := make([]string, min(rows, stored.Len()))
+		for i := range keys {
+			keys[i] = string(stored.Bytes(stored.Len() - len(keys) + i))
+		}
+		if err := d.place(ctx, stat.FileGroup(), keys); err != nil {
+			return err
+		}
+		rows -= len(keys)
 	}
 	return nil
 }

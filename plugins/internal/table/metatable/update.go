@@ -19,6 +19,8 @@ type File struct {
 	// AddedKeys are the record keys that may be new to the file's group, and RemovedKeys those that have left it.
 	// Only a record index needs them.
 	AddedKeys, RemovedKeys []string
+	// MovedRows is how many rows at the end of a base file have come from another file group. They can be too many to hold, so their keys are read back.
+	MovedRows int
 }
 
 // RecordWrite updates each live index for a write to the table in the given state. The written files are described by their paths.

@@ -71,6 +71,7 @@ func (tx *Txn) stageIndexes(ctx context.Context, edit timeline.Edit) error {
 	tx.indexed = true
 	d, err := l.Metadata.Begin(ctx, at)
 	if err == nil {
+		d.KeepWithin(l.table.Budget)
 		err = d.RecordWrite(ctx, l.State, edit, tx.described)
 	}
 	if err == nil {

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/clock"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/table/compat"
@@ -30,6 +31,8 @@ type Options struct {
 	Shared bool
 	// Provider is that engine's lock. It is nil if that is the storage lock, which is the table lock itself.
 	Provider lock.Provider
+	// Budget, unless nil, bounds what a write holds for the metadata table.
+	Budget *budget.Budget
 }
 
 // Table is a table that can be changed. It is safe for concurrent use, so a writer and the table services can share one.

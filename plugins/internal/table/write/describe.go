@@ -24,26 +24,15 @@ func deletedKeys(tx *txn.Txn, plan Plan) map[string]bool {
 }
 
 // describe hands a written file to the metadata table, if the table has one.
-func (f fileWriter) describe(name string, written *basefile.Version) error {
+func (f fileWriter) describe(name string, written *basefile.Version) {
 	if f.tx.Metadata() == nil {
-		return nil
+		return
 	}
 	file := metatable.File{Rows: written.Written()}
 	if hasRecordIndex(f.tx.Metadata()) {
-		file.AddedKeys, file.RemovedKeys = f.addedKeys(), f.DeletedKeys
-		if err := written.Moved.Keys(func(moved *column.Column) { file.AddedKeys = appendKeys(file.AddedKeys, moved) }); err != nil {
-			return err
-		}
+		file.AddedKeys, file.RemovedKeys, file.MovedRows = f.addedKeys(), f.DeletedKeys, written.Moved.Rows()
 	}
 	f.tx.Describe(name, file)
-	return nil
-}
-
-func appendKeys(keys []string, more *column.Column) []string {
-	for i := range more.Len() {
-		keys = append(keys, string(more.Bytes(i)))
-	}
-	return keys
 }
 
 // addedKeys returns the keys that the record index must place in the file's group. Beside the inserts, those are
@@ -56,5 +45,10 @@ func (f fileWriter) addedKeys() []string {
 			rows.Inserts = append(rows.Inserts, edit.Row)
 		}
 	}
-	return appendKeys(nil, rows.InsertedKeys())
+	inserted := rows.InsertedKeys()
+	keys := make([]string, inserted.Len())
+	for i := range keys {
+		keys[i] = string(inserted.Bytes(i))
+	}
+	return keys
 }

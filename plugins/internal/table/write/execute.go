@@ -172,7 +172,8 @@ func (f fileWriter) writeBase(ctx context.Context, loan *budget.Loan, stat *time
 		if stat.FileSize, err = next.Write(ctx, out); err != nil {
 			return err
 		}
-		return f.describe(stat.Path, &next)
+		f.describe(stat.Path, &next)
+		return nil
 	})
 }
 

@@ -52,9 +52,7 @@ func (f fileWriter) writeLog(ctx context.Context, _ *budget.Loan, stat *timeline
 	counts := *stat
 	*stat = f.Slice.LogStat(name, int64(size))
 	stat.NumWrites, stat.NumInserts, stat.NumUpdateWrites, stat.NumDeletes = int64(len(rows.Inserts)), counts.NumInserts, counts.NumUpdateWrites, counts.NumDeletes
-	if err := f.describe(stat.Path, &rows); err != nil {
-		return err
-	}
+	f.describe(stat.Path, &rows)
 	return f.tx.WriteFile(ctx, stat.Path, txn.LogFile, func(out io.Writer) error {
 		for _, part := range parts {
 			if _, err := out.Write(part); err != nil {
