@@ -4,6 +4,7 @@ import json
 import random
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -12,8 +13,10 @@ from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from bench.case import MIB, Bench, Case, Finding, memory
+from bench.s3 import Store
 from bench.samples import Run
 from bench.tables import WrongRowsError, live_files
+from harness.minio import BUCKET
 from harness.process import PATIENCE_SECONDS
 
 Row = dict[str, object]
@@ -96,7 +99,48 @@ def huge_records(bench: Bench) -> Iterator[Finding]:
     _check(table, 10, lambda key: row(int(key[1:])))
 
 
-def _output(table: Path, limit: int) -> Row:
+def object_store(bench: Bench) -> Iterator[Finding]:
+    count = max(int(200_000 * bench.scale), 100)
+    every = max(count // 500, 1)
+
+    def row(number: int, version: int) -> Row:
+        body = random.Random(number * version).randbytes(1000).hex()
+        return {"id": f"k{number:06}", "v": version, "body": body}
+
+    scratch, table = bench.folder / "minio", bench.folder / "remote"
+    scratch.mkdir()
+    with closing(Store(scratch)) as store:
+        output = _output(f"s3://{BUCKET}/t", SMALL) | store.fields()
+        loads = _topic(bench, (row(n, 1) for n in range(count)), compression="none")
+        yield memory(_consume(bench, loads, count, output).peak_bytes, SMALL, "the load: ")
+        # Each commit rewrites every file, while the next microbatches wait in memory.
+        updated = [n for start in range(every // 10 + 1) for n in range(start, count, every)]
+        updates = _topic(bench, (row(n, 2) for n in updated), compression="none")
+        run = _consume(bench, updates, len(updated), output)
+        yield memory(run.peak_bytes, SMALL, "the updates: ")
+        store.download("t", table)
+    changed = set(updated)
+    _check(table, count, lambda key: row(int(key[1:]), 1 + (int(key[1:]) in changed)))
+
+
+def narrow_rows(bench: Bench) -> Iterator[Finding]:
+    count = max(int(2_000_000 * bench.scale), 100)
+
+    def row(number: int, version: int) -> Row:
+        return {"id": f"k{number:07}", "v": version}
+
+    loads = _topic(bench, (row(n, 1) for n in range(count)))
+    table = bench.folder / "logged"
+    output = _output(table, SMALL) | {"table_type": "merge_on_read"}
+    output |= {"compaction": {"max_log_files": 1000}}
+    yield memory(_consume(bench, loads, count, output).peak_bytes, SMALL, "the load: ")
+    updates = _topic(bench, (row(n, 2) for n in range(count)))
+    yield memory(_consume(bench, updates, count, output).peak_bytes, SMALL, "the updates: ")
+    yield from _compact(bench, SMALL)
+    _check(table, count, lambda key: row(int(key[1:]), 2))
+
+
+def _output(table: Path | str, limit: int) -> Row:
     fields = {"table": "t", "record_key": ["id"], "precombine": "v"}
     return fields | {"path": str(table), "memory_limit": f"{limit // MIB}MiB"}
 
@@ -173,4 +217,6 @@ CASES = [
     Case("memory-backlog", "A backlog of 2.3 KB records that zstd shrinks", compressed_backlog),
     Case("memory-sparse-columns", "1,990 sparse columns", sparse_columns),
     Case("memory-huge-records", "Ten records of 30 MB", huge_records),
+    Case("memory-s3", "400 MB in full files on MinIO, all of which are rewritten", object_store),
+    Case("memory-narrow-rows", "2 million rows of two fields, all updated", narrow_rows),
 ]

@@ -12,9 +12,11 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/config"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/config/awsconfig"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/config/storagefields"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/config/tableconfig"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/hadoopconf"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage/hdfs"
@@ -22,8 +24,8 @@ import (
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage/s3"
 )
 
-// Opener reads the storage fields, and the conf_dir of a metastore beside them. The
-// storages that the result opens share their clients, and opening one makes no
+// Opener reads the storage fields, and a memory_limit and the conf_dir of a metastore beside them. The
+// storages that the result opens share their clients and that limit, and opening one makes no
 // network call.
 func Opener(conf *service.ParsedConfig) (storage.Opener, error) {
 	if err := awsconfig.Check(conf.Namespace(storagefields.S3)); err != nil {
@@ -42,6 +44,9 @@ func Opener(conf *service.ParsedConfig) (storage.Opener, error) {
 			CredentialCache: login(storagefields.CredentialCache), Krb5Conf: login(storagefields.Krb5Conf),
 		},
 	}
+	limit, _ := tableconfig.MemoryLimit(r)
+	transfers := budget.NewTransfers(limit)
+	s3Config.Transfers, hdfsConfig.Transfers = transfers, transfers
 	dir, source := hadoopConfDir(r)
 	switch {
 	case r.Err != nil:

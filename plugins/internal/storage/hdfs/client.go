@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/hadoopconf"
 )
 
@@ -30,6 +31,7 @@ func NewClient(config Config) *Client {
 type Storage struct {
 	cluster         *cluster
 	authority, root string
+	transfers       *budget.Transfers
 }
 
 // Open returns the storage at hdfs://host:port/folder, hdfs://nameservice/folder or,
@@ -56,7 +58,7 @@ func (c *Client) Open(location string) (*Storage, error) {
 		}
 		c.clusters[authority] = &cluster{settings: settings}
 	}
-	return &Storage{cluster: c.clusters[authority], authority: authority, root: root}, nil
+	return &Storage{cluster: c.clusters[authority], authority: authority, root: root, transfers: c.config.Transfers}, nil
 }
 
 func (s *Storage) path(name string) string { return path.Join("/", s.root, name) }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/hadoopconf"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage/kerberos"
 )
@@ -27,6 +28,8 @@ type Config struct {
 	ServicePrincipal string
 	// Timeout is how long one step may take. Zero means 30 s.
 	Timeout time.Duration
+	// Transfers bounds what open files read ahead. It may be nil.
+	Transfers *budget.Transfers
 }
 
 // settings are a Config worked out for one cluster.

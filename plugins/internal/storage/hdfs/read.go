@@ -33,7 +33,8 @@ func (s *Storage) Read(ctx context.Context, name string) ([]byte, storage.Versio
 			return nil, "", err
 		}
 		data := make([]byte, f.Size())
-		if _, err = f.ReadAt(data, 0); err == nil {
+		_, err = f.ReadAt(data, 0)
+		if _ = f.Close(); err == nil {
 			return data, storage.Version(data), nil
 		} else if !errors.Is(err, errReplaced) {
 			return nil, "", err
@@ -52,7 +53,7 @@ func (s *Storage) Open(ctx context.Context, name string) (storage.File, error) {
 	}); err != nil {
 		return nil, err
 	}
-	return readahead.New(info.Size(), nil, func(p []byte, offset int64) error {
+	return readahead.New(info.Size(), nil, s.transfers, func(p []byte, offset int64) error {
 		replaced := false
 		err := s.do(ctx, name, repeatable, func(c *session) error {
 			f, err := c.Open(s.path(name))

@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 	"sync"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 )
 
 const (
@@ -16,8 +18,10 @@ const (
 	maxWindow = 4 << 20
 	// firstColumn is where a Parquet file's rows begin. Whoever reads there is likely to read on to the end.
 	firstColumn = 4
-	// budget bounds what one file keeps. It leaves room for columns that are read in turns.
-	budget = 24 << 20
+	// mostKept bounds what one file keeps. It leaves room for columns that are read in turns.
+	mostKept = 24 << 20
+	// leastKept is what a file may keep even if the share for transfers is full.
+	leastKept = 2 * Window
 )
 
 // Fetch fills p from an offset. The range is always within the file.
@@ -27,9 +31,13 @@ type Fetch func(p []byte, offset int64) error
 type File struct {
 	size  int64
 	fetch Fetch
+	share *budget.Transfers
 
 	mu      sync.Mutex
 	windows []window // the least recently used first
+	// held is the bytes of the windows, and of those being fetched. The share counts the same.
+	held   int64
+	closed bool
 }
 
 type window struct {
@@ -39,9 +47,10 @@ type window struct {
 
 func (w window) end() int64 { return w.start + int64(len(w.data)) }
 
-// New returns a file of which the last bytes may be known already.
-func New(size int64, tail []byte, fetch Fetch) *File {
-	f := &File{size: size, fetch: fetch}
+// New returns a file of which the last bytes may be known already. It must be closed, to free its part of the share.
+func New(size int64, tail []byte, share *budget.Transfers, fetch Fetch) *File {
+	f := &File{size: size, fetch: fetch, share: share, held: int64(len(tail))}
+	share.Take(f.held)
 	if len(tail) > 0 {
 		f.windows = []window{{size - int64(len(tail)), tail}}
 	}
@@ -55,7 +64,9 @@ func (f *File) Size() int64 { return f.size }
 func (f *File) Close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.windows = nil
+	for f.closed = true; len(f.windows) > 0; {
+		f.drop(0)
+	}
 	return nil
 }
 
@@ -73,11 +84,11 @@ func (f *File) ReadAt(p []byte, offset int64) (n int, err error) {
 		if w.data == nil {
 			// A window at the end reaches back, since a footer is read from behind.
 			w.start = min(at, max(0, f.size-Window))
-			w.data = make([]byte, min(length, f.nextKept(at)-w.start))
-			if err := f.fetch(w.data, w.start); err != nil {
+			w.data = make([]byte, f.reserve(min(length, f.nextKept(at)-w.start)))
+			err := f.fetch(w.data, w.start)
+			if f.settle(w, err == nil); err != nil {
 				return n, err
 			}
-			f.keep(w)
 		}
 		n += copy(p[n:], w.data[at-w.start:])
 	}
@@ -95,8 +106,8 @@ func (f *File) find(at int64) (window, int64) {
 	}
 	if i := slices.IndexFunc(f.windows, func(w window) bool { return w.end() == at }); i >= 0 {
 		spent := int64(len(f.windows[i].data))
-		f.windows = slices.Delete(f.windows, i, i+1)
-		return window{}, min(2*spent, maxWindow)
+		f.drop(i)
+		return window{}, min(max(2*spent, Window), maxWindow)
 	}
 	if at <= firstColumn {
 		return window{}, maxWindow
@@ -117,15 +128,40 @@ func (f *File) nextKept(at int64) int64 {
 	return next
 }
 
-func (f *File) keep(w window) {
+// reserve counts a window that is about to be fetched, and returns its length. If the share is full, that is at most Window, and
+// older windows make way.
+func (f *File) reserve(length int64) int64 {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.windows = append(f.windows, w)
-	held := 0
-	for i, w := range slices.Backward(f.windows) {
-		if held += len(w.data); held > budget {
-			f.windows = slices.Delete(f.windows, 0, i+1)
-			return
+	for len(f.windows) > 0 && f.held+length > mostKept {
+		f.drop(0)
+	}
+	for !f.share.TryTake(length) {
+		if length > Window {
+			length = Window
+		} else if len(f.windows) > 0 && f.held+length > leastKept {
+			f.drop(0)
+		} else {
+			f.share.Take(length)
+			break
 		}
 	}
+	f.held += length
+	return length
+}
+
+// settle keeps a reserved window if it has been fetched, and otherwise frees it.
+func (f *File) settle(w window, fetched bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.windows = append(f.windows, w); !fetched || f.closed {
+		f.drop(len(f.windows) - 1)
+	}
+}
+
+// drop frees a window. The caller must hold mu.
+func (f *File) drop(i int) {
+	length := int64(len(f.windows[i].data))
+	f.windows, f.held = slices.Delete(f.windows, i, i+1), f.held-length
+	f.share.Release(length)
 }

@@ -7,12 +7,14 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 )
 
 func TestReadsAnywhereMatchTheFile(t *testing.T) {
 	data, random := make([]byte, 5<<20+7), rand.NewChaCha8([32]byte{})
 	_, _ = random.Read(data)
-	f := New(int64(len(data)), data[len(data)-100:], func(p []byte, offset int64) error {
+	f := New(int64(len(data)), data[len(data)-100:], budget.NewTransfers(30<<20), func(p []byte, offset int64) error {
 		copy(p, data[offset:offset+int64(len(p))])
 		return nil
 	})
@@ -32,7 +34,7 @@ func TestRequestsAndMemoryAreBounded(t *testing.T) {
 	const size, page = 120 << 20, 256 << 10
 	for columns, want := range map[int64]int{1: 32, 4: 36, 20: 140} {
 		requests := 0
-		f := New(size, nil, func([]byte, int64) error { requests++; return nil })
+		f := New(size, nil, nil, func([]byte, int64) error { requests++; return nil })
 		p := make([]byte, page)
 		for at := int64(0); at < size/columns; at += page {
 			for column := range columns {
@@ -43,8 +45,41 @@ func TestRequestsAndMemoryAreBounded(t *testing.T) {
 			for _, w := range f.windows {
 				held += len(w.data)
 			}
-			require.LessOrEqual(t, held, budget)
+			require.LessOrEqual(t, held, mostKept)
 		}
 		require.LessOrEqual(t, requests, want, "%d columns read in turns", columns)
 	}
+}
+
+func TestFilesKeepWithinTheirShareAndFreeIt(t *testing.T) {
+	const size, page, limit, columns = 120 << 20, 256 << 10, 10 << 20, 20
+	share, reads := budget.NewTransfers(10*limit), 0
+	var files []*File
+	for range 3 {
+		files = append(files, New(size, make([]byte, Window), share, func([]byte, int64) error {
+			if reads++; reads%7 == 0 {
+				return io.ErrClosedPipe
+			}
+			return nil
+		}))
+	}
+	p := make([]byte, page)
+	for at := int64(0); at < 8*page; at += page {
+		for n := range int64(columns * len(files)) {
+			_, _ = files[n/columns].ReadAt(p, n%columns*size/columns+at)
+			held := 0
+			for _, f := range files {
+				for _, w := range f.windows {
+					held += len(w.data)
+				}
+			}
+			require.EqualValues(t, held, share.Held())
+			require.LessOrEqual(t, held, limit+(len(files)-1)*leastKept)
+		}
+	}
+	for _, f := range files {
+		require.NoError(t, f.Close())
+		_, _ = f.ReadAt(p, 0)
+	}
+	require.Zero(t, share.Held())
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 )
 
 // Config says how to reach a store.
@@ -26,6 +28,8 @@ type Config struct {
 	Encryption, KMSKey string
 	// Timeout is how long a small request may take with its retries. Zero means 30 s.
 	Timeout time.Duration
+	// Transfers bounds what open files hold. It may be nil.
+	Transfers *budget.Transfers
 }
 
 // Client opens storages that share connections and credentials.
@@ -34,6 +38,7 @@ type Client struct {
 	encryption types.ServerSideEncryption
 	kmsKey     *string
 	timeout    time.Duration
+	transfers  *budget.Transfers
 	// pageSize is nil for the store's own.
 	pageSize *int32
 	// probed holds the buckets that are known to honour conditional writes.
@@ -42,7 +47,7 @@ type Client struct {
 
 // NewClient makes no network call.
 func NewClient(config Config) *Client {
-	c := &Client{encryption: types.ServerSideEncryption(config.Encryption), timeout: cmp.Or(config.Timeout, 30*time.Second)}
+	c := &Client{encryption: types.ServerSideEncryption(config.Encryption), timeout: cmp.Or(config.Timeout, 30*time.Second), transfers: config.Transfers}
 	if config.KMSKey != "" {
 		c.encryption, c.kmsKey = cmp.Or(c.encryption, types.ServerSideEncryptionAwsKms), &config.KMSKey
 	}

@@ -69,7 +69,7 @@ func (s *Storage) Open(ctx context.Context, name string) (storage.File, error) {
 		}
 	}
 	etag := string(tail.etag)
-	return readahead.New(size, tail.data, func(p []byte, offset int64) error {
+	return readahead.New(size, tail.data, s.transfers, func(p []byte, offset int64) error {
 		span := fmt.Sprintf("%d-%d", offset, offset+int64(len(p))-1)
 		return s.get(ctx, name, s3.GetObjectInput{Range: new("bytes=" + span), IfMatch: &etag}, func(out *s3.GetObjectOutput) error {
 			if got := aws.ToString(out.ContentRange); got != fmt.Sprintf("bytes %s/%d", span, size) || aws.ToString(out.ETag) != etag {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/fault"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage/draft"
@@ -212,6 +214,33 @@ func TestAnUploadThatFailsLeavesNothing(t *testing.T) {
 	require.ErrorContains(t, stream(t, f.Storage, "f", 2*partSize+1), "AccessDenied")
 	require.Empty(t, f.keys(t))
 	require.Empty(t, uploads(t, f.Storage))
+}
+
+func TestUploadsAndReadsKeepWithinTheirShareAndFreeIt(t *testing.T) {
+	f := newFake(t)
+	f.transfers = budget.NewTransfers(budget.Least)
+	f.use(func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+		assert.LessOrEqual(t, f.transfers.Held(), int64(partSize))
+		store.ServeHTTP(w, r)
+	})
+	data := make([]byte, 3*partSize+1)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	require.NoError(t, storage.Stream(t.Context(), f, "f", func(out io.Writer) error {
+		_, err := io.Copy(out, io.LimitReader(bytes.NewReader(data), int64(len(data))))
+		return err
+	}))
+	file, err := f.Open(t.Context(), "f")
+	require.NoError(t, err)
+	stored, err := io.ReadAll(io.NewSectionReader(file, 0, file.Size()))
+	require.NoError(t, err)
+	require.True(t, bytes.Equal(data, stored))
+	require.Positive(t, f.transfers.Held())
+	require.NoError(t, file.Close())
+	require.Zero(t, f.transfers.Held())
+
+	f.onFirstPut(refuse(403, "AccessDenied", ""))
+	require.Error(t, stream(t, f.Storage, "g", len(data)))
+	require.Zero(t, f.transfers.Held())
 }
 
 func TestASmallFileTakesOneRequestEachWay(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 const (
 	// partSize allows files of 80 GB, in S3's 10,000 parts.
 	partSize = 8 << 20
-	// partsInFlight are sent while one more fills, which bounds an upload's memory.
+	// partsInFlight are sent while one more fills, if the share for transfers has room for them.
 	partsInFlight = 2
 	// abortTimeout keeps a shutdown prompt. Expire takes what an abort misses.
 	abortTimeout = 5 * time.Second
@@ -28,6 +28,7 @@ type upload struct {
 	name   string
 	ctx    context.Context
 	cancel context.CancelCauseFunc
+	// buffer is counted in the share for transfers by its capacity.
 	buffer []byte
 	closed bool
 
@@ -48,6 +49,10 @@ func (u *upload) Write(p []byte) (n int, err error) {
 	for n < len(p) {
 		if len(u.buffer) == partSize {
 			u.sendPart()
+			if !u.s.transfers.TryTake(partSize) {
+				_ = u.sending.Wait() // A failure is the cause of u.ctx.
+				u.s.transfers.Take(partSize)
+			}
 			u.buffer = make([]byte, 0, partSize)
 		}
 		if err := context.Cause(u.ctx); err != nil {
@@ -55,27 +60,41 @@ func (u *upload) Write(p []byte) (n int, err error) {
 			return n, err
 		}
 		more := min(len(p)-n, partSize-len(u.buffer))
+		u.grow(more)
 		u.buffer, n = append(u.buffer, p[n:n+more]...), n+more
 	}
 	return n, nil
 }
 
+// grow makes room for more bytes in the first part.
+func (u *upload) grow(more int) {
+	if needed := len(u.buffer) + more; needed > cap(u.buffer) {
+		size := min(max(needed, 2*cap(u.buffer)), partSize)
+		u.s.transfers.Take(int64(size - cap(u.buffer)))
+		u.buffer = append(make([]byte, 0, size), u.buffer...)
+	}
+}
+
 // sendPart gives away the buffer. A failure becomes the cause of u.ctx.
 func (u *upload) sendPart() {
 	s, key := u.s, new(u.s.key(u.name))
+	data := u.buffer
+	u.buffer = nil
 	if u.id == nil {
 		out, err := call(u.ctx, s, u.name, 0, s.api.CreateMultipartUpload, &s3.CreateMultipartUploadInput{
 			Bucket: &s.bucket, Key: key, ServerSideEncryption: s.encryption, SSEKMSKeyId: s.kmsKey,
 		})
 		if err != nil {
+			s.transfers.Release(int64(cap(data)))
 			u.cancel(err)
 			return
 		}
 		u.id = out.UploadId
 	}
-	data, part := u.buffer, &types.CompletedPart{PartNumber: new(int32(len(u.parts) + 1))}
+	part := &types.CompletedPart{PartNumber: new(int32(len(u.parts) + 1))}
 	u.parts = append(u.parts, part)
 	u.sending.Go(func() error {
+		defer s.transfers.Release(int64(cap(data)))
 		out, err := call(u.ctx, s, u.name, len(data), s.api.UploadPart, &s3.UploadPartInput{
 			Bucket: &s.bucket, Key: key, UploadId: u.id, PartNumber: part.PartNumber, Body: bytes.NewReader(data), ContentMD5: s.contentMD5(data),
 		})
@@ -117,6 +136,7 @@ func (u *upload) Abort() {
 	if u.closed {
 		return
 	}
+	u.s.transfers.Release(int64(cap(u.buffer)))
 	u.closed, u.buffer = true, nil
 	u.cancel(fs.ErrClosed)
 	_ = u.sending.Wait()
