@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -24,33 +25,45 @@ func (m *Memory) PaceCollector(ctx context.Context) {
 	})
 }
 
-// pace passes the collector's settings to set at each tick, and whenever a budget is added. An output
+// pace passes the collector's settings to set at each tick, after each collection, and whenever a budget is added. An output
 // fills its memory sooner than a tick comes.
 func (m *Memory) pace(ctx context.Context, ticks <-chan time.Time, set func(limit int64, percent int)) {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	h := heap{}
+	// These are the least sizes of the live heap since the last tick, and between the two last.
+	least, leastBefore := int64(math.MaxInt64), int64(0)
 	for {
 		added := m.nextAdd()
 		metrics.Read(sample)
-		h.liveBefore, h.live, h.fewPointers = h.live, max(int64(sample[0].Value.Uint64()), 1), m.fewPointers.Load()
+		h := heap{live: max(int64(sample[0].Value.Uint64()), 1), fewPointers: m.fewPointers.Load()}
+		least = min(least, h.live)
+		h.lasting = min(least, leastBefore)
 		h.allowed, h.indexed = m.Sums()
 		set(h.settings())
 		select {
 		case <-ctx.Done():
 			return
 		case <-added:
+		case <-nextCollection():
 		case <-ticks:
+			least, leastBefore = math.MaxInt64, least
 		}
 	}
+}
+
+// nextCollection returns a channel that is closed after the next collection, which is when the size of the live heap changes.
+func nextCollection() <-chan struct{} {
+	done := make(chan struct{})
+	runtime.AddCleanup(new([16]byte), func(done chan struct{}) { close(done) }, done) // A smaller object could share its memory with one that lives on.
+	return done
 }
 
 // heap is what the collector's settings depend on.
 type heap struct {
 	// allowed is the sum of the outputs' limits, and indexed is the size of their key indexes.
 	allowed, indexed int64
-	// live is what the last collection kept, and liveBefore is what that was a tick earlier.
-	live, liveBefore int64
-	fewPointers      bool
+	// live is what the last collection kept, and lasting is the least that any has kept for at least a tick.
+	live, lasting int64
+	fewPointers   bool
 }
 
 // settings returns the values for GOMEMLIMIT and GOGC.
@@ -62,12 +75,12 @@ func (h heap) settings() (limit int64, percent int) {
 	rest := max(h.live-h.indexed, 0)
 	garbage := rest
 	if h.fewPointers {
-		garbage = max(rest/2, min(rest, leastGarbage))
+		garbage = max(rest/3, min(rest, leastGarbage), min(2*rest, h.allowed/3-h.live))
 	}
 	// The limit rises with what is live, or the collector would run all the time. But a collection also keeps all that is allocated
 	// while it runs, so one high figure proves nothing. Only one that lasts shows that other components hold more than is allowed.
 	limit = max(h.allowed*9/10, h.indexed+rest*4/3)
-	if min(h.live, h.liveBefore) <= h.allowed {
+	if h.lasting <= h.allowed {
 		limit = min(limit, h.allowed*9/8)
 	}
 	return limit, int(max(100*garbage/h.live, 25))

@@ -13,8 +13,8 @@ type Memory struct {
 	open map[*budget.Budget]bool
 	// added, unless nil, is closed by the next Add.
 	added chan struct{}
-	// fewPointers is set if the heap is mostly bytes and large arrays, as on the fast path. A collection is then so cheap that half
-	// the usual garbage is allowed.
+	// fewPointers is set if the heap is mostly bytes and large arrays, as on the fast path. A collection is then so cheap that a third of
+	// the usual garbage is allowed, once the heap takes a third of the limit.
 	fewPointers atomic.Bool
 }
 
