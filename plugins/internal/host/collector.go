@@ -79,9 +79,7 @@ func (h heap) settings() (limit int64, percent int) {
 	}
 	// The limit rises with what is live, or the collector would run all the time. But a collection also keeps all that is allocated
 	// while it runs, so one high figure proves nothing. Only one that lasts shows that other components hold more than is allowed.
-	limit = max(h.allowed*9/10, h.indexed+rest*4/3)
-	if h.lasting <= h.allowed {
-		limit = min(limit, h.allowed*9/8)
-	}
+	ceiling := h.allowed*9/8 + 2*max(h.lasting-h.allowed, 0)
+	limit = min(max(h.allowed*9/10, h.indexed+rest*4/3), ceiling)
 	return limit, int(max(100*garbage/h.live, 25))
 }

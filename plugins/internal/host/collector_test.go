@@ -27,6 +27,7 @@ func TestOnlyAHeapThatStaysTooLargeLiftsTheCollectorsLimitPastTheBound(t *testin
 		{60 << 20, 96 << 20, 128 << 20},
 		{120 << 20, 120 << 20, 144 << 20},
 		{60 << 20, 300 << 20, 144 << 20},
+		{130 << 20, 140 << 20, 148 << 20},
 		{300 << 20, 300 << 20, 400 << 20},
 	} {
 		limit, _ := heap{allowed: allowed, live: c.live, lasting: c.lasting}.settings()

@@ -47,7 +47,7 @@ type window struct {
 
 func (w window) end() int64 { return w.start + int64(len(w.data)) }
 
-// New returns a file of which the last bytes may be known already. It must be closed, to free its part of the share.
+// New returns a file of which the last bytes may be known already. It owns those, and must be closed, to free its part of the share.
 func New(size int64, tail []byte, share *budget.Transfers, fetch Fetch) *File {
 	f := &File{size: size, fetch: fetch, share: share, held: int64(len(tail))}
 	share.Take(f.held)
@@ -80,39 +80,46 @@ func (f *File) ReadAt(p []byte, offset int64) (n int, err error) {
 		if at >= f.size {
 			return n, io.EOF
 		}
-		w, length := f.find(at)
-		if w.data == nil {
+		copied, length, spent := f.copyKept(p[n:], at)
+		if copied == 0 {
 			// A window at the end reaches back, since a footer is read from behind.
-			w.start = min(at, max(0, f.size-Window))
-			w.data = make([]byte, f.reserve(min(length, f.nextKept(at)-w.start)))
-			err := f.fetch(w.data, w.start)
-			if f.settle(w, err == nil); err != nil {
+			w := window{start: min(at, max(0, f.size-Window))}
+			if length = f.reserve(min(length, f.nextKept(at)-w.start)); int64(len(spent)) == length {
+				w.data = spent
+			} else {
+				w.data = make([]byte, length)
+			}
+			if err := f.fetch(w.data, w.start); err != nil {
+				f.settle(w, false)
 				return n, err
 			}
+			copied = copy(p[n:], w.data[at-w.start:])
+			f.settle(w, true)
 		}
-		n += copy(p[n:], w.data[at-w.start:])
+		n += copied
 	}
 	return n, nil
 }
 
-// find returns the window that holds an offset, or else the length to fetch.
-func (f *File) find(at int64) (window, int64) {
+// copyKept copies from the window that holds an offset. If there is none, it returns the length to fetch, and
+// the memory of any window that has been read to its end there, which is no longer kept.
+func (f *File) copyKept(p []byte, at int64) (copied int, length int64, spent []byte) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if i := slices.IndexFunc(f.windows, func(w window) bool { return w.start <= at && at < w.end() }); i >= 0 {
 		w := f.windows[i]
 		f.windows = append(slices.Delete(f.windows, i, i+1), w)
-		return w, 0
+		return copy(p, w.data[at-w.start:]), 0, nil
 	}
 	if i := slices.IndexFunc(f.windows, func(w window) bool { return w.end() == at }); i >= 0 {
-		spent := int64(len(f.windows[i].data))
+		spent = f.windows[i].data
 		f.drop(i)
-		return window{}, min(max(2*spent, Window), maxWindow)
+		return 0, min(max(2*int64(len(spent)), Window), maxWindow), spent
 	}
 	if at <= firstColumn {
-		return window{}, maxWindow
+		return 0, maxWindow, nil
 	}
-	return window{}, Window
+	return 0, Window, nil
 }
 
 // nextKept returns where the first window after an offset starts, or else the end of the file.

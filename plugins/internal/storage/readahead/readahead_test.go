@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"io"
 	"math/rand/v2"
+	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
@@ -14,7 +16,7 @@ import (
 func TestReadsAnywhereMatchTheFile(t *testing.T) {
 	data, random := make([]byte, 5<<20+7), rand.NewChaCha8([32]byte{})
 	_, _ = random.Read(data)
-	f := New(int64(len(data)), data[len(data)-100:], budget.NewTransfers(30<<20), func(p []byte, offset int64) error {
+	f := New(int64(len(data)), bytes.Clone(data[len(data)-100:]), budget.NewTransfers(30<<20), func(p []byte, offset int64) error {
 		copy(p, data[offset:offset+int64(len(p))])
 		return nil
 	})
@@ -82,4 +84,24 @@ func TestFilesKeepWithinTheirShareAndFreeIt(t *testing.T) {
 		_, _ = f.ReadAt(p, 0)
 	}
 	require.Zero(t, share.Held())
+}
+
+func TestReadersThatTakeOverEachOthersWindowsGetTheFilesBytes(t *testing.T) {
+	data := make([]byte, 12<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	for _, share := range []*budget.Transfers{nil, budget.NewTransfers(0)} {
+		f := New(int64(len(data)), nil, share, func(p []byte, offset int64) error {
+			copy(p, data[offset:])
+			return nil
+		})
+		var readers sync.WaitGroup
+		for range 3 {
+			readers.Go(func() {
+				got, err := io.ReadAll(io.NewSectionReader(f, 0, f.Size()))
+				assert.NoError(t, err)
+				assert.True(t, bytes.Equal(data, got))
+			})
+		}
+		readers.Wait()
+	}
 }

@@ -48,12 +48,7 @@ func (s *Storage) Create(ctx context.Context, name string) (storage.Writer, erro
 func (u *upload) Write(p []byte) (n int, err error) {
 	for n < len(p) {
 		if len(u.buffer) == partSize {
-			u.sendPart()
-			if !u.s.transfers.TryTake(partSize) {
-				_ = u.sending.Wait() // A failure is the cause of u.ctx.
-				u.s.transfers.Take(partSize)
-			}
-			u.buffer = make([]byte, 0, partSize)
+			u.nextPart()
 		}
 		if err := context.Cause(u.ctx); err != nil {
 			u.Abort()
@@ -64,6 +59,19 @@ func (u *upload) Write(p []byte) (n int, err error) {
 		u.buffer, n = append(u.buffer, p[n:n+more]...), n+more
 	}
 	return n, nil
+}
+
+// nextPart sends the full buffer. If the share has no room for another, it waits and then fills the same one again.
+func (u *upload) nextPart() {
+	sent := u.buffer
+	u.sendPart()
+	if u.s.transfers.TryTake(partSize) {
+		u.buffer = make([]byte, 0, partSize)
+		return
+	}
+	_ = u.sending.Wait() // A failure is the cause of u.ctx, after which nothing is written to the buffer.
+	u.s.transfers.Take(partSize)
+	u.buffer = sent[:0]
 }
 
 // grow makes room for more bytes in the first part.
