@@ -29,6 +29,7 @@ type fetchMeter struct {
 	settings     fetchSettings
 	budgets      *host.Memory
 	decompressor kgo.Decompressor
+	zstd         *zstdDecompressor
 
 	mu sync.Mutex
 	// held is what was buffered after the last poll, and what has been decoded since.
@@ -38,10 +39,11 @@ type fetchMeter struct {
 	// expansion is the memory that a fetched byte is expected to take.
 	expansion float64
 	brokers   map[int32]bool
+	refused   fetchQueue
 }
 
 func newFetchMeter(settings fetchSettings, budgets *host.Memory) *fetchMeter {
-	return &fetchMeter{settings: settings, budgets: budgets, decompressor: kgo.DefaultDecompressor(), brokers: map[int32]bool{}}
+	return &fetchMeter{settings: settings, budgets: budgets, decompressor: kgo.DefaultDecompressor(), zstd: newZstdDecompressor(), brokers: map[int32]bool{}}
 }
 
 func (m *fetchMeter) options() []kgo.Opt {
@@ -63,10 +65,12 @@ func (m *fetchMeter) sizes(bytes int64) (whole, partition int32) {
 func (m *fetchMeter) Decompress(src []byte, codec kgo.CompressionCodecType) ([]byte, error) {
 	limit := m.budgets.Least().Fetches()
 	m.mu.Lock()
-	full := m.held >= limit
+	full := !m.refused.admits(src, m.held, limit)
 	m.mu.Unlock()
 	if full {
 		return nil, errFetchesFull
+	} else if codec == kgo.CodecZstd {
+		return m.zstd.decompress(src)
 	}
 	return m.decompressor.Decompress(src, codec)
 }
@@ -90,6 +94,7 @@ func (m *fetchMeter) polled(client *kgo.Client) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.held = client.BufferedFetchBytes() + fetchedRecordSize*client.BufferedFetchRecords()
+	m.refused.polled()
 	if m.stored == 0 {
 		return
 	}

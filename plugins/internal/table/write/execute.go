@@ -174,7 +174,8 @@ func (f fileWriter) writeBase(ctx context.Context, loan *budget.Loan, stat *time
 		}
 		defer next.Old.Uncache()
 		defer next.Moved.File.Uncache()
-		return f.describe(stat.Path, &next)
+		f.describe(stat.Path, &next)
+		return nil
 	})
 }
 
