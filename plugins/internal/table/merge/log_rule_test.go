@@ -2,6 +2,8 @@ package merge_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -66,7 +68,9 @@ func TestADeleteOnWhichHudi10And11DifferStopsTheMerge(t *testing.T) {
 		sparkLogsOldDelete(t, s, first, `"numUpdates":0,`)
 		return s
 	}
-	require.Equal(t, []string{Ride("b", 5, "")}, Rows(t, withStored(3)))
+	watched, calls := Watched(withStored(3))
+	require.Equal(t, []string{Ride("b", 5, "")}, Rows(t, watched))
+	require.Len(t, slices.DeleteFunc(calls(), func(call string) bool { return !strings.Contains(call, ".log.") }), 1)
 
 	const reason = `Hudi 1.0 and 1.1 give different rows for the key "a"`
 	s := withStored(5)

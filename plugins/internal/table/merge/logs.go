@@ -37,39 +37,39 @@ type Changes struct {
 
 // ReadLogs reads a slice's logs within a loan. The result must be closed.
 func ReadLogs(ctx context.Context, v *view.View, slice view.Slice, loan *budget.Loan) (*Changes, error) {
-	c, err := readLogs(ctx, v, slice, loan, hudi10)
-	if err != nil || !c.mayBeDisputed {
-		return c, err
-	}
-	if err := checkSameRows(ctx, v, slice, loan); err != nil {
-		c.Close()
-		return nil, err
-	}
-	return c, nil
-}
-
-// readLogs goes by the given release where the logs may be Hudi 1.0's or 1.1's.
-func readLogs(ctx context.Context, v *view.View, slice view.Slice, loan *budget.Loan, inDoubt release) (*Changes, error) {
 	r := newBlockReader(v, loan)
-	c := &Changes{loan: loan, logs: r.logs}
 	raw, blocks, err := r.readAll(ctx, slice)
-	if c.Uncommitted = len(raw.Uncommitted) > 0; err == nil && len(blocks) > 0 {
-		err = c.chooseRule(ctx, v, slice, blocks, r.retyped, inDoubt)
-	}
+	read := Changes{loan: loan, logs: r.logs, Uncommitted: len(raw.Uncommitted) > 0}
 	if err != nil {
-		c.Close()
+		read.Close()
 		return nil, err
 	}
 	for _, b := range blocks {
 		if b.file.Rows() == 0 {
 			continue
 		}
-		if c.blocks = append(c.blocks, b); !b.isDeletes {
-			c.data, c.logs.Files = append(c.data, b), append(c.logs.Files, b.file)
+		if read.blocks = append(read.blocks, b); !b.isDeletes {
+			read.data, read.logs.Files = append(read.data, b), append(read.logs.Files, b.file)
 		}
 	}
-	if c.rule.fills() || slices.ContainsFunc(c.data, func(b block) bool { return b.partial != nil }) {
-		c.stack = Stack[int32]{}
+	// changesBy goes by the given release where the logs may be Hudi 1.0's or 1.1's. Its results share the logs.
+	changesBy := func(inDoubt release) (_ *Changes, err error) {
+		c := read
+		if len(blocks) > 0 {
+			err = c.chooseRule(ctx, v, slice, blocks, r.retyped, inDoubt)
+		}
+		if c.rule.fills() || slices.ContainsFunc(c.data, func(b block) bool { return b.partial != nil }) {
+			c.stack = Stack[int32]{}
+		}
+		return &c, err
+	}
+	c, err := changesBy(hudi10)
+	if err == nil && c.mayBeDisputed && !c.Empty() {
+		err = checkSameRows(ctx, v, slice, changesBy)
+	}
+	if err != nil {
+		c.Close()
+		return nil, err
 	}
 	return c, nil
 }

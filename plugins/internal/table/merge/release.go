@@ -8,7 +8,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/hudiconnect/hudi-connect/plugins/internal/budget"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/column"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/fault"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/schema"
@@ -66,22 +65,25 @@ func mayDiffer(older, newer logRule, slice view.Slice, blocks []block) bool {
 
 // checkSameRows returns a permanent error unless the rules of Hudi 1.0 and 1.1 give a slice the same values.
 // It reads all columns only if some key has another winner in each, or may have been filled from other versions.
-func checkSameRows(ctx context.Context, v *view.View, slice view.Slice, loan *budget.Loan) error {
+func checkSameRows(ctx context.Context, v *view.View, slice view.Slice, changesBy func(release) (*Changes, error)) error {
 	var files [2]*basefile.File
 	logged, suspects := map[string]bool{}, map[string]bool{}
 	for n, by := range []release{hudi10, hudi11} {
-		c, err := readLogs(ctx, v, slice, loan, by)
+		c, err := changesBy(by)
 		if err != nil {
 			return err
 		}
 		if err := c.noteKeys(logged, suspects); err != nil {
-			c.Close()
 			return err
 		}
-		if files[n], err = c.open(ctx, v, slice); err != nil {
+		base, err := OpenBase(ctx, v, slice, c.loan)
+		if err != nil {
 			return err
 		}
-		defer files[n].Close()
+		defer base.Close() // Closing the merged file would close the logs too, which the caller still needs.
+		if files[n], err = c.Apply(base); err != nil {
+			return err
+		}
 	}
 	otherWinners, err := keysThatDiffer(files, schema.Schema{schema.Text(schema.CommitSeqno)}, logged)
 	if maps.Copy(suspects, otherWinners); err != nil || len(suspects) == 0 {

@@ -113,16 +113,11 @@ func OpenBase(ctx context.Context, v *view.View, slice view.Slice, loan *budget.
 
 // Open returns a slice's rows as one file, within a loan. Its row groups can be of any size, so a caller that reads them needs OpenFor.
 func Open(ctx context.Context, v *view.View, slice view.Slice, loan *budget.Loan) (*basefile.File, error) {
-	changes, err := ReadLogs(ctx, v, slice, loan)
+	c, err := ReadLogs(ctx, v, slice, loan)
 	if err != nil {
 		return nil, err
 	}
-	return changes.open(ctx, v, slice)
-}
-
-// open applies the changes to their slice's base file. It closes them if it fails.
-func (c *Changes) open(ctx context.Context, v *view.View, slice view.Slice) (*basefile.File, error) {
-	base, err := OpenBase(ctx, v, slice, c.loan)
+	base, err := OpenBase(ctx, v, slice, loan)
 	if err != nil {
 		c.Close()
 		return nil, err
