@@ -16,13 +16,13 @@ type Changes struct {
 }
 
 // ListChanges is List for a caller that has kept an earlier result. It shows every change that List would.
-// Only a store that is told of all changes to a folder can save anything, and any other lists all of it.
-func ListChanges(ctx context.Context, s Storage, dir string, since Mark) (Changes, error) {
+// Only a store that is told of all changes to a folder can save anything, and any other lists all of it, by ListInParts.
+func ListChanges(ctx context.Context, s Storage, dir string, since Mark, cuts ...string) (Changes, error) {
 	if s, ok := s.(interface {
 		ListChanges(ctx context.Context, dir string, since Mark) (Changes, error)
 	}); ok {
 		return s.ListChanges(ctx, dir, since)
 	}
-	entries, err := s.List(ctx, dir)
+	entries, err := ListInParts(ctx, s, dir, cuts)
 	return Changes{Entries: entries, Whole: true}, err
 }

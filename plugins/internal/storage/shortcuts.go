@@ -2,7 +2,7 @@ package storage
 
 import "context"
 
-// An object store needs two requests in a row for a move, and for the removal of a folder. These let it save the wait for one.
+// An object store needs two requests in a row for a move and for the removal of a folder, and one for each page of a listing. These let it wait for fewer.
 
 // MoveThen is Move, and calls then once the content is at to. An object store removes from meanwhile.
 // It returns the error of the move, after which then may or may not have been called.
@@ -27,4 +27,18 @@ func DeleteKnown(ctx context.Context, s Storage, dir string, files []string) err
 		return s.DeleteKnown(ctx, files)
 	}
 	return s.DeleteAll(ctx, dir)
+}
+
+// PageSize is the most entries that an object store lists in one request.
+const PageSize = 1000
+
+// ListInParts is List for a caller that knows sorted names which cut the folder into pages. An object store asks for those at once,
+// but for the last. So, as in any listing of its, the names that sort last are listed last. The cuts need not be names of files.
+func ListInParts(ctx context.Context, s Storage, dir string, cuts []string) ([]Entry, error) {
+	if s, ok := s.(interface {
+		ListInParts(ctx context.Context, dir string, cuts []string) ([]Entry, error)
+	}); ok {
+		return s.ListInParts(ctx, dir, cuts)
+	}
+	return s.List(ctx, dir)
 }

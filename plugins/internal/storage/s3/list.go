@@ -2,8 +2,10 @@ package s3
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -55,16 +57,37 @@ func (s *Storage) pages(ctx context.Context, dir, after string, delimiter *strin
 
 // List implements storage.Storage.
 func (s *Storage) List(ctx context.Context, dir string) ([]storage.Entry, error) {
-	return s.list(ctx, dir, "")
+	return s.list(ctx, dir, "", "")
 }
 
 // ListAfter implements storage.Storage.
 func (s *Storage) ListAfter(ctx context.Context, dir, name string) ([]storage.Entry, error) {
-	entries, err := s.list(ctx, dir, name)
+	entries, err := s.list(ctx, dir, name, "")
 	return storage.FilesAfter(entries, name), err
 }
 
-func (s *Storage) list(ctx context.Context, dir, after string) ([]storage.Entry, error) {
+// ListInParts is for storage.ListInParts.
+func (s *Storage) ListInParts(ctx context.Context, dir string, cuts []string) ([]storage.Entry, error) {
+	if len(cuts) < 2 || s.isDirectoryBucket() {
+		return s.List(ctx, dir)
+	}
+	starts := append([]string{""}, cuts...)
+	parts := make([][]storage.Entry, len(starts))
+	err := storage.Each(ctx, cuts, func(ctx context.Context, n int, cut string) (err error) {
+		parts[n], err = s.list(ctx, dir, starts[n], cut)
+		return err
+	})
+	if err == nil {
+		parts[len(cuts)], err = s.list(ctx, dir, starts[len(cuts)], "")
+	}
+	return slices.Concat(parts...), err
+}
+
+// errPastEnd ends a listing that has all the keys which were asked for.
+var errPastEnd = errors.New("past the end")
+
+// list returns the entries whose keys sort after one name, and not after another. An empty name sets no limit.
+func (s *Storage) list(ctx context.Context, dir, after, upTo string) ([]storage.Entry, error) {
 	var entries []storage.Entry
 	prefix, seen, delimiter := s.prefix(dir), map[string]bool{}, new("/")
 	if dir == storage.TempFolder {
@@ -72,9 +95,15 @@ func (s *Storage) list(ctx context.Context, dir, after string) ([]storage.Entry,
 		// after any delete. Deleting does not remove it. So these few folders are found from their keys.
 		delimiter = nil
 	}
-	err := s.pages(ctx, dir, after, delimiter, func(page []storage.Entry) error {
+	err := s.pages(ctx, dir, after, delimiter, func(page []storage.Entry) (end error) {
 		for _, e := range page {
 			key := e.Name[len(prefix):]
+			if upTo != "" && key > upTo {
+				end = errPastEnd
+				continue
+			} else if key <= after {
+				continue
+			}
 			if folder, _, below := strings.Cut(key, "/"); below {
 				key, e = folder+"/", storage.Entry{Name: folder, Dir: true}
 			} else {
@@ -85,8 +114,11 @@ func (s *Storage) list(ctx context.Context, dir, after string) ([]storage.Entry,
 				seen[key], entries = true, append(entries, e)
 			}
 		}
-		return nil
+		return end
 	})
+	if errors.Is(err, errPastEnd) {
+		err = nil
+	}
 	return draft.Hide(entries), err
 }
 

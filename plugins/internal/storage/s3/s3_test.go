@@ -310,3 +310,17 @@ func TestFolderMarkersAreNoFiles(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []storage.Entry{{Name: "a", Dir: true}}, entries)
 }
+
+func TestTheLastPartOfAListingIsAskedForLast(t *testing.T) {
+	f := newFake(t)
+	f.pageSize = new(int32(3))
+	for _, name := range []string{"1.x", "2.x", "3.x", "4.x", "5.x", "6.x", "7.x", "8.x"} {
+		require.NoError(t, f.Put(t.Context(), "a/"+name, nil))
+	}
+	f.use(nil)
+	entries, err := f.ListInParts(t.Context(), "a", []string{"3", "5", "7"})
+	require.NoError(t, err)
+	require.Len(t, entries, 8)
+	require.Len(t, f.seen(), 4)
+	require.Equal(t, "db/table/a/7", f.seen()[3].URL.Query().Get("start-after"))
+}

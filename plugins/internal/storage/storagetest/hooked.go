@@ -40,6 +40,12 @@ func (h Hooked) ListAfter(ctx context.Context, dir, name string) (entries []stor
 	return entries, err
 }
 
+// ListChanges is for storage.ListChanges. To the hook it is a List.
+func (h Hooked) ListChanges(ctx context.Context, dir string, since storage.Mark) (changes storage.Changes, err error) {
+	err = h.Hook("List", dir, func() error { changes, err = storage.ListChanges(ctx, h.Storage, dir, since); return err })
+	return changes, err
+}
+
 type hookedWriter struct {
 	storage.Writer
 	close func() error

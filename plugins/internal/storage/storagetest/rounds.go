@@ -82,6 +82,10 @@ type waitingCall struct {
 // Wrap returns a storage whose calls take part in the rounds. Give each simulated process
 // its own client name, so that their calls can be ordered and told apart.
 func (r *Rounds) Wrap(s storage.Storage, client string) storage.Storage {
+	return r.wrap(s, client)
+}
+
+func (r *Rounds) wrap(s storage.Storage, client string) roundsClient {
 	hook := func(op, name string, run func() error) error {
 		return r.do(Call{Client: client, Op: op, Name: name, Args: []string{name}}, run)
 	}

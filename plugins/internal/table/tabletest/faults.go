@@ -65,7 +65,7 @@ func init() { _ = flag.Set("rapid.seed", "1") }
 
 // Injector returns the storage for the process that is to meet a fault. Each of its calls goes through the hook,
 // with its distance from the chosen call: negative before it, and positive after.
-// A hook that blocks holds up all the process's calls, as a freeze does.
+// A hook that blocks holds up all the process's calls, as a freeze does. A move is a copy and a delete, as on S3.
 type Injector func(hook func(distance int, run func() error) error) storage.Storage
 
 // AtEachCall runs try on a copy of a prepared table with the first storage call as the chosen one, then with
@@ -99,7 +99,7 @@ func AtEachCall(t *testing.T, prepare func(*testing.T, *memory.Storage), try fun
 					defer func() { <-running }()
 					return hook(call.Number-chosen, run)
 				}
-				return rounds.Wrap(s, "")
+				return rounds.WrapAsObjectStore(s, "")
 			})
 		})
 		if calls := len(rounds.Calls()); calls < chosen {

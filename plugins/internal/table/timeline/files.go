@@ -123,6 +123,19 @@ func (f folderFiles) after(folder string, changes storage.Changes) folderFiles {
 	return next
 }
 
+// pageCuts returns times that cut the folder into parts, each of which fits an object store's page with some room to spare.
+func (f folderFiles) pageCuts() (cuts []string) {
+	const room = 20
+	files := 0
+	for _, at := range f {
+		n := len(at.files) + len(at.savepoint)
+		if files += n; files > storage.PageSize-room {
+			cuts, files = append(cuts, at.time), n
+		}
+	}
+	return cuts
+}
+
 // at returns the files with a time, of which there may be none.
 func (f folderFiles) at(time string) filesAt {
 	if n, found := f.search(time); found {

@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
 )
 
 func TestATimelineThatIsListedAgainIsThatOfAFreshListing(t *testing.T) {
@@ -49,4 +52,21 @@ func TestATimelineThatIsListedAgainIsThatOfAFreshListing(t *testing.T) {
 		require.Empty(t, got.NotIn(want))
 		listings = append(listings, got)
 	})
+}
+
+func TestEachPartOfAListingFitsAPage(t *testing.T) {
+	var entries []storage.Entry
+	for n := range 2_000 {
+		for _, state := range []string{"commit.requested", "inflight", "commit"} {
+			entries = append(entries, storage.Entry{Name: fmt.Sprintf("2024010100%07d.%s", n, state)})
+		}
+	}
+	cuts := sortListing(MetaFolder, entries).pageCuts()
+	require.Len(t, cuts, 6)
+	parts := make([]int, len(cuts)+1)
+	for _, e := range entries {
+		part, _ := slices.BinarySearch(cuts, e.Name)
+		parts[part]++
+	}
+	require.Less(t, slices.Max(parts), storage.PageSize)
 }

@@ -117,7 +117,7 @@ func (t *Timeline) Relist(ctx context.Context, p Properties) (*Timeline, error) 
 
 func (t *Timeline) listChanges(ctx context.Context, folder string) (storage.Changes, error) {
 	if len(t.files) >= longTimeline {
-		return storage.ListChanges(ctx, t.store, folder, t.mark)
+		return storage.ListChanges(ctx, t.store, folder, t.mark, t.files.pageCuts()...)
 	}
 	entries, err := t.store.List(ctx, folder)
 	return storage.Changes{Entries: entries, Whole: true}, err
