@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"reflect"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/column"
@@ -127,6 +128,10 @@ func (c *commit) try(ctx context.Context, mode txn.Mode) (err error) {
 	}
 
 	c.stopwatch.enter(Write)
+	if tx.Mode() == txn.Exclusive { // No peer can change what the commit carries.
+		plan.Closing = map[string]string{}
+		c.addCarried(plan.Closing)
+	}
 	if c.edit, err = t.Writer.Execute(ctx, tx, plan); err != nil {
 		return unlessUnlocked(tx, err)
 	}
@@ -134,10 +139,11 @@ func (c *commit) try(ctx context.Context, mode txn.Mode) (err error) {
 		if err := c.catchUpWithPeers(ctx, tx); err != nil {
 			return err
 		}
+		c.addCarried(c.edit.Extra)
 	}
 
 	c.stopwatch.enter(Publish)
-	c.addCarried(c.edit.Extra)
+	maps.Copy(c.edit.Extra, plan.Closing)
 	if err := tx.Commit(ctx, c.edit, c.validator(tx)); err != nil {
 		return err
 	}

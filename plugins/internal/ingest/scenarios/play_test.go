@@ -31,6 +31,8 @@ var errKilled = errors.New("killed")
 type settings struct {
 	tableType, index string
 	version, buckets int
+	// objectStore is no field. It has moves and deletes take the calls that they do on S3.
+	objectStore bool
 }
 
 // message is an operation on a row. An empty operation is an upsert.
@@ -59,6 +61,8 @@ type scenario struct {
 	printer   *printer
 	// stepStarts has the time at which each step began, spelled as an instant time.
 	stepStarts []string
+	// pause is the time between two steps.
+	pause time.Duration
 	// quiet is set while steps are left out of the text.
 	quiet bool
 	text  strings.Builder
@@ -69,7 +73,7 @@ func play(t *testing.T, name string, config settings, story func(*scenario)) {
 	t.Run(name, func(t *testing.T) {
 		var got string
 		synctest.Test(t, func(t *testing.T) {
-			s := &scenario{t: t, settings: config, store: memory.New(time.Now), processes: map[string]*process{}}
+			s := &scenario{t: t, settings: config, store: memory.New(time.Now), processes: map[string]*process{}, pause: time.Second}
 			s.rounds.Hook = s.intercept
 			s.printer = newPrinter(t, &s.rounds.IDs)
 			story(s)
@@ -113,7 +117,11 @@ type process struct {
 
 // start returns a new process, which knows nothing of the table.
 func (s *scenario) start(name string) *process {
-	e, err := newEngine(s.rounds.Wrap(s.store, name), s.settings)
+	wrap := s.rounds.Wrap
+	if s.settings.objectStore {
+		wrap = s.rounds.WrapAsObjectStore
+	}
+	e, err := newEngine(wrap(s.store, name), s.settings)
 	require.NoError(s.t, err)
 	s.processes[name] = &process{name: name, scenario: s, engine: e}
 	return s.processes[name]
@@ -215,7 +223,7 @@ func (s *scenario) summarize(title string, steps func()) {
 }
 
 func (s *scenario) beginStep(title string) {
-	time.Sleep(time.Second)
+	time.Sleep(s.pause)
 	s.stepStarts = append(s.stepStarts, strings.Replace(time.Now().UTC().Format("20060102150405.000"), ".", "", 1))
 	fmt.Fprintf(&s.text, "\n== Step %d: %s\n", len(s.stepStarts), title)
 }
@@ -241,7 +249,7 @@ func (s *scenario) step(title string, work func() string) {
 }
 
 func argumentsOf(call storagetest.Call) string {
-	if call.Op == "Move" {
+	if call.Op == "Move" || call.Op == "Copy" {
 		return strings.Join(call.Args, " -> ")
 	}
 	return cmp.Or(strings.Join(call.Args, "\n"+strings.Repeat(" ", 16)), ".")

@@ -43,6 +43,19 @@ func TestCopyOnWrite(t *testing.T) {
 	})
 }
 
+func TestABacklogOnAnObjectStore(t *testing.T) {
+	for _, tableType := range []string{"copy_on_write", "merge_on_read"} {
+		play(t, "backlog_"+tableType, settings{tableType: tableType, objectStore: true}, func(s *scenario) {
+			a := s.start("A")
+			a.write(upsert(ride("a", 1, "n")), upsert(ride("b", 1, "s")))
+			s.pause = 0
+			a.write(upsert(ride("a", 2, "n")), upsert(ride("b", 2, "s")))
+			a.write(upsert(ride("a", 3, "n")), upsert(ride("b", 3, "s")))
+			a.write(upsert(ride("a", 1, "n")))
+		})
+	}
+}
+
 func TestMergeOnRead(t *testing.T) {
 	for _, version := range []int{6, 9} {
 		play(t, fmt.Sprint("merge_on_read_v", version), settings{tableType: "merge_on_read", version: version}, func(s *scenario) {

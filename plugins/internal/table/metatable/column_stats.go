@@ -19,6 +19,18 @@ type dataFile struct {
 	view.Slice
 	// rows is nil unless this process has just written the file.
 	rows *basefile.Written
+	// awaitStored is File.AwaitStored.
+	awaitStored func() error
+}
+
+// open reads the file back.
+func (f dataFile) open(ctx context.Context, data *view.View) (*basefile.File, error) {
+	if f.awaitStored != nil {
+		if err := f.awaitStored(); err != nil {
+			return nil, err
+		}
+	}
+	return merge.Open(ctx, data, f.Slice, nil)
 }
 
 // writtenAt returns the time of the file's commit. For a log of Spark's in table version 6, it gives an earlier time.
@@ -51,7 +63,7 @@ func (t *Table) statsOf(ctx context.Context, data *view.View, file dataFile, col
 			found, known = file.rows.Stats(c.path, c.typ)
 		}
 		if !known && opened == nil {
-			opened, err = merge.Open(ctx, data, file.Slice, nil)
+			opened, err = file.open(ctx, data)
 		}
 		if !known && err == nil {
 			found, err = read(opened, c.path, c.typ)

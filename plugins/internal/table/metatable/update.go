@@ -16,6 +16,8 @@ import (
 type File struct {
 	// Rows saves reading the file back. It may be nil for a base file.
 	Rows *basefile.Written
+	// AwaitStored, unless nil, returns once the file can be read back.
+	AwaitStored func() error
 	// AddedKeys are the record keys that may be new to the file's group, and RemovedKeys those that have left it.
 	// Only a record index needs them.
 	AddedKeys, RemovedKeys []string
@@ -28,7 +30,8 @@ func (d *Deltacommit) RecordWrite(ctx context.Context, state *view.State, edit t
 	added := map[string]map[string]fileInfo{}
 	for _, stat := range edit.Written {
 		group := view.Slice{Partition: stat.Partition, FileID: stat.FileID}
-		files = append(files, dataFile{group.After(d.instant.Time, stat, state.Timeline.Began(d.instant.Time)), described[stat.Path].Rows})
+		known := described[stat.Path]
+		files = append(files, dataFile{group.After(d.instant.Time, stat, state.Timeline.Began(d.instant.Time)), known.Rows, known.AwaitStored})
 		if added[stat.Partition] == nil {
 			added[stat.Partition] = map[string]fileInfo{}
 		}

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -154,6 +155,26 @@ func TestTheIndexesAddTwoRoundTripsToACommit(t *testing.T) {
 		}
 		// One of the two is a move, which is two requests on S3.
 		require.Equal(t, roundTrips(Zones)+2, roundTrips(enabled(Zones)))
+	})
+}
+
+func TestAFileIsReadBackForItsStatisticsOnlyOnceItIsStored(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, c := NewStore(), enabled(Declared(t, "fare:double"))
+		c.Version = 9
+		Upsert(t, NewWriter(t, s, c), Fare("a", "n", `"NaN"`), Fare("b", "n", "1"))
+		var stored, readBack atomic.Value
+		result := Upsert(t, NewWriter(t, storagetest.Hooked{Storage: s, Hook: func(op, name string, run func() error) error {
+			if op == "Close" && strings.HasPrefix(name, "zone=") {
+				stored.Store(name)
+				time.Sleep(time.Second)
+			} else if op == "Open" && stored.Load() == name {
+				readBack.Store(name)
+			}
+			return run()
+		}}, c), Fare("b", "n", "2"))
+		require.Equal(t, Stats(t, s, result.Instant)[0].Path, readBack.Load(), "the footer has no bounds for a column with a NaN")
+		requireSettled(t, s)
 	})
 }
 

@@ -107,6 +107,17 @@ func (r *Runner) plan(ctx context.Context, t *timeline.Timeline, earliest string
 
 // visitWritten visits the given partitions, and those of the commits after one time and up to another.
 func visitWritten(ctx context.Context, t *timeline.Timeline, v *view.View, after, upTo string, partitions map[string]bool, visit func(string, view.Partition) error) error {
+	return eachWritten(ctx, t, after, upTo, partitions, func(path string) error {
+		p, err := v.Partition(ctx, path)
+		if err != nil {
+			return err
+		}
+		return visit(path, p)
+	})
+}
+
+// eachWritten is visitWritten without the listings.
+func eachWritten(ctx context.Context, t *timeline.Timeline, after, upTo string, partitions map[string]bool, visit func(path string) error) error {
 	for _, i := range t.Writes() {
 		if i.Time <= after || i.Time > upTo {
 			continue
@@ -120,11 +131,7 @@ func visitWritten(ctx context.Context, t *timeline.Timeline, v *view.View, after
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(partitions)) {
-		p, err := v.Partition(ctx, path)
-		if err == nil {
-			err = visit(path, p)
-		}
-		if err != nil {
+		if err := visit(path); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,8 @@ package services
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"maps"
 	"slices"
 	"time"
@@ -74,21 +76,25 @@ type backlog struct {
 }
 
 // survey finds the backlog. The first time it lists the whole table, and later only
-// the partitions that had logs or have been written since.
+// the partitions that had logs or have been written since, unless the writer beside it has their slices.
 func (r *Runner) survey(ctx context.Context, t *timeline.Timeline) (due backlog, err error) {
 	due.unreadable = map[timeline.FileGroupID]bool{}
+	remembered := func(string) ([]view.Slice, bool) { return nil, false }
+	if state := r.Table.StateAt(t); state != nil {
+		t, remembered = state.Timeline, state.Remembered
+	}
 	v, err := view.New(ctx, t, view.Options{})
 	if err != nil || t.First() == "" {
 		return due, err
 	}
 	logged := map[string]bool{}
 	waiting := int64(0)
-	visit := func(path string, p view.Partition) error {
-		if slices.ContainsFunc(p.Slices, func(slice view.Slice) bool { return len(slice.Logs) > 0 }) {
+	visit := func(path string, current []view.Slice) error {
+		if slices.ContainsFunc(current, func(slice view.Slice) bool { return len(slice.Logs) > 0 }) {
 			logged[path] = true
 		}
 		found := false
-		for _, slice := range p.Slices {
+		for _, slice := range current {
 			if slice.Compaction != "" {
 				waiting++
 			}
@@ -118,9 +124,22 @@ func (r *Runner) survey(ctx context.Context, t *timeline.Timeline) (due backlog,
 		}
 	}
 	if _, active := t.Find(r.surveyedTo); !active { // It has been archived, or undone by a restore.
-		err = v.Walk(ctx, visit)
+		err = v.Walk(ctx, func(path string, p view.Partition) error { return visit(path, p.Slices) })
 	} else {
-		err = visitWritten(ctx, t, v, r.surveyedTo, t.NewestWrite().Time, maps.Clone(r.logged), visit)
+		err = eachWritten(ctx, t, r.surveyedTo, t.NewestWrite().Time, maps.Clone(r.logged), func(path string) error {
+			if current, known := remembered(path); known {
+				before := waiting
+				if err := visit(path, current); !errors.Is(err, fs.ErrNotExist) { // Otherwise a log has gone since it was listed.
+					return err
+				}
+				waiting = before
+			}
+			p, err := v.Partition(ctx, path)
+			if err != nil {
+				return err
+			}
+			return visit(path, p.Slices)
+		})
 	}
 	if err == nil {
 		r.logged, r.surveyedTo = logged, latest

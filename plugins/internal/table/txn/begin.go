@@ -22,7 +22,7 @@ func (t *Table) Begin(ctx context.Context, r Request) (*Txn, context.Context, er
 	began := t.Clock.Now()
 	var p purpose
 	if r.Mode == Exclusive {
-		p.headStart = r.HeadStart
+		p.headStart, p.exclusive = r.HeadStart, true
 	}
 	if latest, checked := t.known(); r.Mode == Concurrent && checked {
 		p.since = latest.Timeline
@@ -125,22 +125,35 @@ func (t *Table) lookUnlocked(ctx context.Context, since, earlier *timeline.Timel
 
 // takeInstant creates the table if it is new, and puts the write on its timeline as requested.
 func (tx *Txn) takeInstant(ctx context.Context) error {
-	store, t := tx.table.store, tx.base.Timeline
-	if tx.lock != nil && !tx.lock.exists {
-		if err := t.Properties.Create(ctx, store); err != nil {
-			return err
-		}
-	}
-	at, beat, err := tx.reserveTime(ctx)
+	beat, err := tx.chooseInstant(ctx)
 	if err != nil {
 		return err
 	}
-	instant := t.Instant(at, cmp.Or(tx.action, t.Properties.WriteAction()))
+	return tx.putRequested(ctx, beat)
+}
+
+// chooseInstant is the first half of takeInstant. It gives the write its time, and returns its heartbeat.
+func (tx *Txn) chooseInstant(ctx context.Context) (*heartbeat, error) {
+	t := tx.base.Timeline
+	if tx.lock != nil && !tx.lock.exists {
+		if err := t.Properties.Create(ctx, tx.table.store); err != nil {
+			return nil, err
+		}
+	}
+	at, beat, err := tx.reserveTime(ctx)
+	if err == nil {
+		tx.instant = t.Instant(at, cmp.Or(tx.action, t.Properties.WriteAction()))
+	}
+	return beat, err
+}
+
+// putRequested is the second half. After an error the write has no heartbeat, and so takes nothing off the timeline: the time may be someone else's.
+func (tx *Txn) putRequested(ctx context.Context, beat *heartbeat) (err error) {
 	if tx.lock != nil { // An instant of a writer that has lost the lock would only be in its successor's way.
 		err = tx.lock.lease.Check(ctx)
 	}
 	if err == nil {
-		err = store.PutNew(ctx, instant.Path(), tx.plan)
+		err = tx.table.store.PutNew(ctx, tx.instant.Path(), tx.plan)
 	}
 	if err == nil && tx.Mode() == Concurrent && tx.lock != nil {
 		// If the lock has been lost, its new holder has planned without knowing of this instant.
@@ -150,13 +163,18 @@ func (tx *Txn) takeInstant(ctx context.Context) error {
 		beat.stop()
 		return err
 	}
-	tx.instant, tx.heartbeat = instant, beat
+	tx.heartbeat = beat
 	return nil
 }
 
 // reserveTime starts the write's heartbeat under the next time that has none. So no two writes have one time, with or without the lock.
 func (tx *Txn) reserveTime(ctx context.Context) (at string, beat *heartbeat, err error) {
 	t := tx.table
+	if tx.lock != nil {
+		if at, beat := tx.lock.takeReservation(); beat != nil {
+			return at, beat, nil
+		}
+	}
 	for {
 		if at, err = tx.base.Timeline.NextTimeAfter(at, t.Clock.Now()); err != nil {
 			return "", nil, err

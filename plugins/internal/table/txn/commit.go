@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/hudiconnect/hudi-connect/plugins/internal/fault"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/table/timeline"
 )
@@ -44,6 +46,47 @@ func (tx *Txn) Lock(ctx context.Context) (context.Context, error) {
 	}
 	tx.lock, tx.metadata = l, l.Metadata
 	return l.held, nil
+}
+
+// StageEarly stages the edit that an exclusive write will commit, while its last data files are still being stored. That is safe because
+// a staged file counts for nothing until it is decided, and only Commit decides. Commit must be given the same edit.
+func (tx *Txn) StageEarly(ctx context.Context, edit timeline.Edit) error {
+	if tx.Mode() != Exclusive || tx.table.needsHudiLock() { // What is staged there depends on a look at the table that is yet to come.
+		return nil
+	}
+	if ids, err := tx.base.Timeline.ColumnIDs(ctx); ids != nil || err != nil { // Commit adds those to the edit.
+		return err
+	}
+	if _, decided := tx.instant.CompletedAs(tx.lock.lease.Decided()); decided { // An undone write has had the same time.
+		return nil
+	}
+	edit.Action = tx.instant.Action
+	_, err := tx.stageOnce(ctx, edit)
+	return err
+}
+
+// stagedEdit is an edit whose completed file, and whose deltacommit in the metadata table, have been staged.
+type stagedEdit struct {
+	edit     timeline.Edit
+	metadata *timeline.CommitMetadata
+}
+
+// stageOnce stages the write and its deltacommit, unless StageEarly has.
+func (tx *Txn) stageOnce(ctx context.Context, edit timeline.Edit) (metadata *timeline.CommitMetadata, err error) {
+	if tx.staged != nil {
+		if !reflect.DeepEqual(edit, tx.staged.edit) {
+			return nil, fault.Permanentf("commit %s has changed since it was staged, which is a defect of hudi-connect", tx.Instant())
+		}
+		return tx.staged.metadata, nil
+	}
+	err = storage.Together(
+		func() (err error) { metadata, err = tx.stage(ctx, edit, tx.lock.State.Timeline); return err },
+		func() error { return tx.stageIndexes(ctx, edit) },
+	)
+	if err == nil {
+		tx.staged = &stagedEdit{edit, metadata}
+	}
+	return metadata, err
 }
 
 // stage writes the completed file beside the write's markers, where no reader looks.
@@ -169,7 +212,7 @@ func (l *Lock) confirmPublished(ctx context.Context, now *timeline.Timeline, don
 	if undone {
 		return l.withdraw(ctx, done)
 	}
-	l.published = done.Time
+	l.published, l.confirmed = done.Time, now
 	// If this fails, the next holder reads the commit from the timeline, as it would a peer's.
 	if next, err := l.State.Apply(ctx, done, m, l.table.Clock.Now()); err == nil {
 		l.table.remember(next)

@@ -28,6 +28,9 @@ func (tx *Txn) Mark(ctx context.Context, name string, kind FileKind) error {
 	if marked || tx.resumed() {
 		return nil
 	}
+	if err := tx.AwaitInstant(); err != nil { // Markers without an instant would look left over.
+		return err
+	}
 	if err := tx.table.store.PutNew(ctx, marker, nil); err != nil {
 		return err
 	}
@@ -41,11 +44,30 @@ func (tx *Txn) Mark(ctx context.Context, name string, kind FileKind) error {
 }
 
 // checkInflight waits until the write is inflight. Spark rolls back one that is only requested without looking for files.
-func (tx *Txn) checkInflight() error {
-	if tx.awaitInflight == nil {
+func (tx *Txn) checkInflight() error { return tx.inflight.await() }
+
+// milestone is a step of a write for which others wait.
+type milestone struct {
+	passed chan struct{}
+	err    error
+}
+
+func newMilestone() *milestone { return &milestone{passed: make(chan struct{})} }
+
+// pass ends the step with an error or nil, which it returns.
+func (m *milestone) pass(err error) error {
+	m.err = err
+	close(m.passed)
+	return err
+}
+
+// await returns the step's error. A nil milestone has been passed.
+func (m *milestone) await() error {
+	if m == nil {
 		return nil
 	}
-	return tx.awaitInflight()
+	<-m.passed
+	return m.err
 }
 
 // WriteFile writes one of the transaction's data files, after its marker.
@@ -62,10 +84,22 @@ func (tx *Txn) WriteFile(ctx context.Context, name string, kind FileKind, conten
 	if err := tx.checkNotOverdue(ctx); err != nil {
 		return err
 	}
+	stored := newMilestone()
 	tx.mu.Lock()
-	tx.files = append(tx.files, name)
+	if tx.stored == nil {
+		tx.stored = map[string]*milestone{}
+	}
+	tx.files, tx.stored[name] = append(tx.files, name), stored
 	tx.mu.Unlock()
-	return storage.Stream(ctx, tx.table.store, name, content)
+	return stored.pass(storage.Stream(ctx, tx.table.store, name, content))
+}
+
+// awaitStored returns once a file that WriteFile has begun is whole. StageEarly may be ahead of it.
+func (tx *Txn) awaitStored(name string) error {
+	tx.mu.Lock()
+	stored := tx.stored[name]
+	tx.mu.Unlock()
+	return stored.await()
 }
 
 // checkNotOverdue fails if the writer has been away for so long that others may have rolled the write back.

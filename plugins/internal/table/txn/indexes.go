@@ -15,9 +15,12 @@ import (
 // This file keeps the metadata table in step with each write, rollback and clean. See invariant 11.
 
 // listTimelines lists the table's timeline, and loads its metadata table if it has a live one.
-func (t *Table) listTimelines(ctx context.Context, p timeline.Properties) (listed *timeline.Timeline, metadata *metatable.Table, err error) {
+// It lists only the end if it is given a whole listing from a moment ago.
+func (t *Table) listTimelines(ctx context.Context, p timeline.Properties, whole *timeline.Timeline) (listed *timeline.Timeline, metadata *metatable.Table, err error) {
 	list := func() (_ *timeline.Timeline, err error) {
-		if latest, _ := t.known(); latest != nil {
+		if whole != nil {
+			listed, err = whole.Refresh(ctx)
+		} else if latest, _ := t.known(); latest != nil {
 			listed, err = latest.Timeline.Relist(ctx, p)
 		} else {
 			listed, err = timeline.Load(ctx, t.store, p)
@@ -47,6 +50,7 @@ func (tx *Txn) Describe(name string, file metatable.File) {
 	if tx.described == nil {
 		tx.described = map[string]metatable.File{}
 	}
+	file.AwaitStored = func() error { return tx.awaitStored(name) }
 	tx.described[name] = file
 }
 

@@ -47,6 +47,11 @@ type Lock struct {
 	markers []string
 	// settled is set once the holder has changed anything that earlier writers left.
 	settled bool
+	// before, unless nil, is what the write before has handed on, until the first survey has used it. reserved, unless nil, comes of that.
+	before   *streak
+	reserved *reservation
+	// confirmed is the listing that has confirmed the published write.
+	confirmed *timeline.Timeline
 }
 
 // WithLock calls work under the table lock, with a context that ends if the lock is lost.
@@ -74,6 +79,8 @@ type purpose struct {
 	readAhead func() *timeline.Timeline
 	// headStart is that of an exclusive write's Request.
 	headStart HeadStart
+	// exclusive is set if the write has asked to be that.
+	exclusive bool
 }
 
 // lock takes the table lock, and settles what dead writers left.
@@ -84,8 +91,11 @@ func (t *Table) lock(ctx context.Context, p purpose) (_ *Lock, err error) {
 	if p.committing == "" { // Taking the lock writes a file, and a table that we refuse must be left untouched.
 		request.Allowed = func(ctx context.Context) error { _, _, err := t.gate.Properties(ctx); return err }
 	}
+	if before := t.streak.Swap(nil); before != nil && p.exclusive {
+		l.before, request.After = before, before.parting
+	}
 	var seen *recovery
-	if !t.Shared && t.Provider == nil { // Otherwise the table may be judged only under Hudi's lock.
+	if !t.needsHudiLock() { // Otherwise the table may be judged only under Hudi's lock.
 		request.Alongside = func(ctx context.Context) (err error) { seen, err = l.listTraces(ctx); return err }
 	}
 	if l.lease, l.held, err = lock.Acquire(ctx, t.store, request); err != nil {
@@ -140,8 +150,13 @@ func (l *Lock) release(err error) error {
 			}
 		})
 	}
+	l.dropReservation()
 	l.releaseHudiLock()
-	l.lease.Release(l.held)
+	if err == nil && l.published != "" && l.exclusive && !l.table.needsHudiLock() {
+		l.table.streak.Store(&streak{parting: l.lease.Part(l.held), confirmed: l.confirmed})
+	} else {
+		l.lease.Release(l.held)
+	}
 	tidying.Wait()
 	return err
 }

@@ -3,6 +3,7 @@ package txn_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/column"
+	"github.com/hudiconnect/hudi-connect/plugins/internal/storage/memory"
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage/storagetest"
 	. "github.com/hudiconnect/hudi-connect/plugins/internal/table/tabletest"
 )
@@ -58,4 +60,50 @@ func TestATableThatIsYoungerThanItsRetentionIsListedOnlyOnce(t *testing.T) {
 	}
 	require.Positive(t, rounds(2))
 	require.Zero(t, rounds(20))
+}
+
+func TestEachCallCanFailWhereOnlyTheTimelinesChangesAreListed(t *testing.T) {
+	t.Parallel()
+	want := slices.Concat([]string{Ride("a", 63, "")}, Added, []string{Later, RideIn("s", "old", 1)})
+	AtEachCall(t, func(t *testing.T, s *memory.Storage) { MakeHistory(t, s, 64) }, func(t *testing.T, s *memory.Storage, inject Injector) {
+		// The first commit reads the table, and has no faults.
+		watched := &storagetest.Watched{Storage: s}
+		w := NewWriter(t, watched, Zones)
+		Upsert(t, w, Later)
+		DieBefore(t, s, "Put", ".staged")
+		before := watched.Partial()
+		watched.Storage = inject(func(distance int, run func() error) error {
+			if err := run(); distance != 0 {
+				return err
+			}
+			return ErrInjected
+		})
+		require.NoError(t, WriteWithRetries(w, Microbatch(column.Insert, Added...)))
+		require.Greater(t, watched.Partial(), before+3)
+		require.ElementsMatch(t, want, Rows(t, s))
+		Upsert(t, NewWriter(t, s, Zones), Later)
+		RequireTidy(t, s)
+	})
+}
+
+func TestOnlyACompactionsPlanAndRunListAPartition(t *testing.T) {
+	EachLayout(t, func(t *testing.T, version int) {
+		s := NewStore()
+		watched, calls := Watched(s)
+		w := NewWriter(t, watched, Logging(version, 4))
+		services := w.Table.Services()
+		compacted := 0
+		for v := range 17 {
+			Upsert(t, w, Ride("a", v, ""))
+			report, err := services.Run(Ctx)
+			require.NoError(t, err)
+			compacted += report.Compacted
+			if listings := len(slices.DeleteFunc(calls(), func(call string) bool { return call != "List zone=n" })); v > 1 {
+				require.Equal(t, 3*report.Compacted, listings, "to plan, to look for lost files, and to look for another run's")
+			}
+		}
+		require.Equal(t, 4, compacted)
+		require.Equal(t, []string{Ride("a", 16, "")}, Rows(t, s))
+		RequireSound(t, s)
+	})
 }

@@ -34,6 +34,7 @@ func (l *Lock) recover(ctx context.Context, traces *recovery) error {
 			continue
 		}
 		if traces != nil && (step != nil || isWaiting(err)) { // Nothing is settled by what was listed while the lock was being taken.
+			l.dropReservation()
 			continue
 		}
 		if isWaiting(err) && mayLookAgain { // A peer's instant that was withdrawn during the survey looks like one of Spark's.

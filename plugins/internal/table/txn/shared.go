@@ -14,6 +14,9 @@ import (
 // hudiLockTimeout is how long one try waits for Hudi's lock. It turns a lock that nobody releases into an error that the user sees.
 const hudiLockTimeout = 30 * time.Second
 
+// needsHudiLock reports whether another engine may be at work under a lock that we must hold too.
+func (t *Table) needsHudiLock() bool { return t.Shared || t.Provider != nil }
+
 // takeHudiLock does nothing if the table has no provider.
 func (l *Lock) takeHudiLock(ctx context.Context) error {
 	if l.table.Provider == nil {

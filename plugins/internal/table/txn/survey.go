@@ -32,7 +32,7 @@ func (l *Lock) survey(ctx context.Context, r *recovery) (_ *recovery, err error)
 	if latest, _ := l.table.known(); l.open && maps.Equal(latest.Timeline.Properties, r.properties) {
 		r.timeline, err = l.refresh(ctx, latest.Timeline)
 	} else {
-		r.timeline, l.Metadata, err = l.table.listTimelines(ctx, r.properties)
+		r.timeline, l.Metadata, err = l.table.listTimelines(ctx, r.properties, l.continueStreak(ctx, r.properties))
 	}
 	if err != nil {
 		return nil, err

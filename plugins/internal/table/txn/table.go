@@ -3,6 +3,7 @@ package txn
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -49,6 +50,8 @@ type Table struct {
 	listedWhole atomic.Int64
 	// last is the last transaction that took the lock to begin, or nil.
 	last atomic.Pointer[span]
+	// streak is nil unless the last holder of the lock in this process has committed an exclusive write.
+	streak atomic.Pointer[streak]
 	// foreignSeen is when another engine was last found at work on a shared table, in Unix milliseconds.
 	foreignSeen atomic.Int64
 	// storedGlobalKeys is whether the table's properties are known to say that its keys are global.
@@ -134,6 +137,21 @@ func (t *Table) known() (latest *view.State, checked bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.latest, t.checked
+}
+
+// StateAt returns the newest state that this process has seen, if that lacks nothing of a listing but pending upserts,
+// and has nothing more but upserts. Otherwise it returns nil.
+func (t *Table) StateAt(listed *timeline.Timeline) *view.State {
+	latest, checked := t.known()
+	if !checked {
+		return nil
+	}
+	isOther := func(i timeline.Instant) bool { return !i.Upserts() }
+	matters := func(i timeline.Instant) bool { return isOther(i) || i.State == timeline.Completed }
+	if slices.ContainsFunc(listed.NotIn(latest.Timeline), matters) || slices.ContainsFunc(latest.Timeline.NotIn(listed), isOther) {
+		return nil
+	}
+	return latest
 }
 
 func (t *Table) remember(state *view.State) {

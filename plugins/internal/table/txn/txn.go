@@ -30,9 +30,11 @@
 //
 //  1. Table.Begin has dead writers' work settled, and loads the table's state.
 //  2. The caller plans against Txn.State.
-//  3. Txn.Start marks the instant inflight, and the caller writes data files with Txn.WriteFile. Txn.StartBeside lets their markers go ahead.
-//  4. Txn.Commit stages, validates, decides and publishes.
+//  3. Txn.Start marks the instant inflight, and the caller writes data files with Txn.WriteFile. Txn.StartBeside lets their reads and markers go ahead.
+//  4. Txn.Commit stages, validates, decides and publishes. Txn.StageEarly lets the staging go beside the last data files.
 //  5. Txn.End releases the lock, and takes back a write that was not decided.
+//
+// An exclusive write that follows another at once can begin in fewer steps; see streak.go.
 package txn
 
 import (
@@ -72,7 +74,7 @@ type Request struct {
 // Its result is called with the transaction's timeline if no commit or recovery can have come in between.
 type HeadStart func(context.Context) (keep func(*timeline.Timeline))
 
-// Txn is one write to a table, from Begin to End. Only Mark, WriteFile, Describe and AddPartition may be called concurrently.
+// Txn is one write to a table, from Begin to End. Only AwaitInstant, Mark, WriteFile, Describe, AddPartition and one StageEarly may be called concurrently.
 type Txn struct {
 	table *Table
 	mode  Mode
@@ -89,7 +91,7 @@ type Txn struct {
 	// lock is nil while a concurrent write does not hold it.
 	lock *Lock
 
-	// instant has no time until it is on the timeline.
+	// instant has no time until the write takes one, and heartbeat is nil until that is on the timeline.
 	instant   timeline.Instant
 	heartbeat *heartbeat
 	// earlier has the times of the concurrent writes that began before this one.
@@ -99,8 +101,10 @@ type Txn struct {
 	workload Workload
 	// started is set once the write is inflight.
 	started bool
-	// awaitInflight, unless nil, waits for the inflight file of StartBeside.
-	awaitInflight func() error
+	// requested and inflight, unless nil, are those files while StartBeside writes them.
+	requested, inflight *milestone
+	// staged is nil until the write has been staged.
+	staged *stagedEdit
 	// mayStand is set once the write has tried to decide, after which it may be published whatever error follows.
 	mayStand bool
 
@@ -113,6 +117,8 @@ type Txn struct {
 	files     []string
 	markers   map[string]bool
 	described map[string]metatable.File
+	// stored has the storing of each of the files, by its name.
+	stored map[string]*milestone
 }
 
 // Request gives an exclusive write its action, and the content of its requested file. It must come before Start.
@@ -126,20 +132,24 @@ func (tx *Txn) Start(ctx context.Context) error {
 	return tx.StartBeside(ctx, func() error { return nil })
 }
 
-// StartBeside is Start, and then calls write. That may begin while the inflight file is on its way, for which its data files wait.
+// StartBeside is Start, and then calls write. That may begin as soon as the write has its time. Its markers wait for the
+// requested file, and its data files for the inflight one. Before it stores anything else under that time, it must call AwaitInstant.
 func (tx *Txn) StartBeside(ctx context.Context, write func() error) error {
+	request := func() error { return nil }
 	if tx.instant.Time == "" {
-		if err := tx.takeInstant(ctx); err != nil {
+		beat, err := tx.chooseInstant(ctx)
+		if err != nil {
 			return err
 		}
+		request = func() error { return tx.putRequested(ctx, beat) }
 	}
-	var inflightErr error
-	inflight := make(chan struct{})
-	tx.awaitInflight = func() error { <-inflight; return inflightErr }
+	tx.requested, tx.inflight = newMilestone(), newMilestone()
 	start := func() error {
-		defer close(inflight)
-		inflightErr = tx.markInflight(ctx)
-		return inflightErr
+		err := tx.requested.pass(request())
+		if err == nil {
+			err = tx.markInflight(ctx)
+		}
+		return tx.inflight.pass(err)
 	}
 	if !tx.table.Shared { // There the inflight file is a claim, which comes before all else.
 		return storage.Together(start, write)
@@ -149,6 +159,9 @@ func (tx *Txn) StartBeside(ctx context.Context, write func() error) error {
 	}
 	return write()
 }
+
+// AwaitInstant returns once the write is on the timeline.
+func (tx *Txn) AwaitInstant() error { return tx.requested.await() }
 
 func (tx *Txn) markInflight(ctx context.Context) error {
 	workload, err := tx.inflightContent()
@@ -199,11 +212,7 @@ func (tx *Txn) Commit(ctx context.Context, edit timeline.Edit, validator Validat
 	if edit, err = tx.withColumnIDs(ctx, edit); err != nil {
 		return err
 	}
-	var metadata *timeline.CommitMetadata
-	err = storage.Together(
-		func() (err error) { metadata, err = tx.stage(ctx, edit, tx.lock.State.Timeline); return err },
-		func() error { return tx.stageIndexes(ctx, edit) },
-	)
+	metadata, err := tx.stageOnce(ctx, edit)
 	if err != nil {
 		return err
 	}

@@ -90,6 +90,16 @@ func (s *State) Partition(ctx context.Context, path string) (Listing, error) {
 	return p.Listing, nil
 }
 
+// Remembered returns a partition's current file slices if the state has them from a listing of storage. The caller must not change them.
+func (s *State) Remembered(path string) ([]Slice, bool) {
+	s.listings.mu.Lock()
+	defer s.listings.mu.Unlock()
+	if known := s.listings.byPath[path]; known != nil && !known.fromIndex {
+		return known.Slices, true
+	}
+	return nil, false
+}
+
 // CheckStored refuses a partition that has lost a file. It lists storage only if the state has the partition from an index.
 func (s *State) CheckStored(ctx context.Context, path string) error {
 	listing, err := s.Partition(ctx, path)

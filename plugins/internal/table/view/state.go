@@ -69,7 +69,7 @@ func (s *State) Next(ctx context.Context, t *timeline.Timeline, now time.Time) (
 	if err != nil {
 		return nil, err
 	}
-	return newState(ctx, v, listings.without(replanned(s.View, v)))
+	return newState(ctx, v, listings.without(plannedOnlyIn(s.View, v)).sortedAgain(ctx, v, plannedOnlyIn(v, s.View), nil))
 }
 
 // listingsAt returns the listings for a later timeline, whose new writes have changed the given partitions. If those writes
@@ -133,7 +133,11 @@ func (s *State) Apply(ctx context.Context, done timeline.Instant, m *timeline.Co
 	if done.Upserts() && !m.IsService() && m.Extra[timeline.ExtraAccepted] == "" {
 		return newState(ctx, v, s.listings.with(done.Time, edit.Written, now))
 	}
-	return newState(ctx, v, s.listings.without(append(written, replanned(s.View, v)...)))
+	changed := append(written, plannedOnlyIn(s.View, v)...)
+	if m.Operation == timeline.OperationCompact && m.Extra[timeline.ExtraAccepted] == "" {
+		return newState(ctx, v, s.listings.sortedAgain(ctx, v, changed, edit.Written))
+	}
+	return newState(ctx, v, s.listings.without(changed))
 }
 
 // SchemaAfter returns the table's columns once a write has made an edit.
@@ -185,15 +189,10 @@ func onlyWritesBetween(before, after *timeline.Timeline) bool {
 	return true
 }
 
-// replanned returns the partitions of the file groups that have entered or left a compaction plan.
-func replanned(before, after *View) (partitions []string) {
-	for group, time := range before.compacting {
-		if after.compacting[group] != time {
-			partitions = append(partitions, group.Partition)
-		}
-	}
-	for group, time := range after.compacting {
-		if before.compacting[group] != time {
+// plannedOnlyIn returns the partitions of the file groups that are in a compaction plan of v's, and not in that plan of the other view's.
+func plannedOnlyIn(v, other *View) (partitions []string) {
+	for group, time := range v.compacting {
+		if other.compacting[group] != time {
 			partitions = append(partitions, group.Partition)
 		}
 	}

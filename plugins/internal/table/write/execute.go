@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -43,22 +44,29 @@ func (w *Writer) writeEdit(ctx context.Context, tx *txn.Txn, plan Plan, edit tim
 		return err
 	}
 	store := tx.State().Timeline.Store()
-	writes := []func() error{func() error { return w.writeFiles(ctx, tx, plan, edit.Written) }}
+	early := newEarlyStage(ctx, tx, plan, edit)
+	writes := []func() error{func() error { return w.writeFiles(ctx, tx, plan, edit.Written, early) }}
 	if list := plan.keyList(tx.Instant()); list != nil {
 		edit.Extra[timeline.ExtraKeys] = list.Name
 		writes = append(writes, func() error { return list.Store(ctx, store) })
 	}
 	if len(plan.Deletes) > 0 {
 		writes = append(writes, func() (err error) {
-			edit.Extra[deletes.Extra], err = w.deletes.AddForCommit(ctx, store, tx.Instant(), plan.Deletes, w.DeleteRetention)
+			if err := tx.AwaitInstant(); err != nil {
+				return err
+			}
+			if edit.Extra[deletes.Extra], err = w.deletes.AddForCommit(ctx, store, tx.Instant(), plan.Deletes, w.DeleteRetention); err == nil {
+				early.known()
+			}
 			return err
 		})
 	}
-	return storage.Together(writes...)
+	err := storage.Together(writes...)
+	return cmp.Or(err, early.wait())
 }
 
 // writeFiles fills in a statistic for each of the plan's files.
-func (w *Writer) writeFiles(ctx context.Context, tx *txn.Txn, plan Plan, written []timeline.WriteStat) error {
+func (w *Writer) writeFiles(ctx context.Context, tx *txn.Txn, plan Plan, written []timeline.WriteStat, early *earlyStage) error {
 	err := storage.Each(ctx, plan.NewPartitions, func(ctx context.Context, _ int, partition string) error { return tx.AddPartition(ctx, partition) })
 	if err != nil {
 		return err
@@ -67,7 +75,7 @@ func (w *Writer) writeFiles(ctx context.Context, tx *txn.Txn, plan Plan, written
 	writeAll := func(vacated bool) error {
 		return storage.Each(ctx, plan.Files, func(ctx context.Context, task int, f FilePlan) (err error) {
 			if f.Vacated == vacated {
-				written[task], err = fileWriter{writer: w, tx: tx, plan: &plan, FilePlan: f, task: task, deleted: deleted}.write(ctx)
+				err = fileWriter{writer: w, tx: tx, plan: &plan, FilePlan: f, task: task, deleted: deleted, early: early}.write(ctx, &written[task])
 			}
 			return err
 		})
@@ -89,6 +97,7 @@ type fileWriter struct {
 	task int
 	// deleted has the keys that any file of the plan deletes, if the table has a record index.
 	deleted map[string]bool
+	early   *earlyStage
 }
 
 // counted returns the part of a file's write statistic that is known before it is written.
@@ -104,8 +113,8 @@ func (f FilePlan) counted() timeline.WriteStat {
 	return stat
 }
 
-func (f fileWriter) write(ctx context.Context) (timeline.WriteStat, error) {
-	stat := f.counted()
+func (f fileWriter) write(ctx context.Context, stat *timeline.WriteStat) error {
+	*stat = f.counted()
 	incoming := int64(len(f.Edits)+len(f.Inserts)) * f.plan.Batch.RowSize()
 	work, write := budget.Work{Held: incoming}, f.writeLog
 	if !f.ToLog {
@@ -118,12 +127,22 @@ func (f fileWriter) write(ctx context.Context) (timeline.WriteStat, error) {
 	}
 	loan, err := f.writer.Memory.Lend(ctx, work)
 	if err != nil {
-		return stat, err
+		return err
 	}
 	defer loan.Return()
-	err = write(ctx, loan, &stat)
-	stat.TotalWriteBytes = stat.FileSize
-	return stat, err
+	return write(ctx, loan, stat)
+}
+
+// store writes the file. Its statistic must be complete, but for the total, once content has returned.
+func (f fileWriter) store(ctx context.Context, stat *timeline.WriteStat, kind txn.FileKind, content func(io.Writer) error) error {
+	return f.tx.WriteFile(ctx, stat.Path, kind, func(out io.Writer) error {
+		if err := content(out); err != nil {
+			return err
+		}
+		stat.TotalWriteBytes = stat.FileSize
+		f.early.known()
+		return nil
+	})
 }
 
 // rows returns the file's rows, still without its name, its edits and its inserts.
@@ -150,7 +169,12 @@ func (f fileWriter) writeBase(ctx context.Context, loan *budget.Loan, stat *time
 	}
 	if f.Slice.Exists() && !f.Vacated {
 		err = storage.Together(
-			func() (err error) { next.Old, err = f.open(ctx, loan, f.FilePlan); return err },
+			func() (err error) {
+				if next.Old, err = f.open(ctx, loan, f.FilePlan); err == nil {
+					next.Old.Prefetch()
+				}
+				return err
+			},
 			func() error { return f.tx.Mark(ctx, stat.Path, kind) },
 		)
 		defer next.Old.Close()
@@ -168,7 +192,7 @@ func (f fileWriter) writeBase(ctx context.Context, loan *budget.Loan, stat *time
 		next.Moved.Edits = f.Takes.Edits
 		stat.NumWrites += int64(next.Moved.Rows())
 	}
-	return f.tx.WriteFile(ctx, stat.Path, kind, func(out io.Writer) (err error) {
+	return f.store(ctx, stat, kind, func(out io.Writer) (err error) {
 		if stat.FileSize, err = next.Write(ctx, out); err != nil {
 			return err
 		}

@@ -55,7 +55,7 @@ func (f fileWriter) writeLog(ctx context.Context, _ *budget.Loan, stat *timeline
 	if err := f.describe(stat.Path, &rows); err != nil {
 		return err
 	}
-	return f.tx.WriteFile(ctx, stat.Path, txn.LogFile, func(out io.Writer) error {
+	return f.store(ctx, stat, txn.LogFile, func(out io.Writer) error {
 		for _, part := range parts {
 			if _, err := out.Write(part); err != nil {
 				return err

@@ -45,6 +45,8 @@ type Plan struct {
 	// Operation and Schema are what the commit's metadata records, and Extra anything else that it must.
 	Operation, Schema string
 	Extra             map[string]string
+	// Closing, unless nil, is exactly what the caller will add to the edit's extra metadata. Execute can then stage the commit beside its last files.
+	Closing map[string]string
 	// NewPartitions are the folders to mark as partitions.
 	NewPartitions []string
 	// Files is empty if the batch changes no row.

@@ -48,6 +48,8 @@ type Request struct {
 	// Alongside, unless nil, is called beside each write that tries to take the lock. What its last call has read is
 	// as good as read under the lock, since that write succeeds only if nobody has held the lock in between.
 	Alongside func(context.Context) error
+	// After is the result of the same writer's last Lease.Part, if any. It needs Allowed.
+	After Parting
 }
 
 // Lease is the table lock while we hold it. It renews itself until it is released.
@@ -61,6 +63,11 @@ type Lease struct {
 	confirmedTo atomic.Int64
 	// released is whether the lock file is known to say that we have let go.
 	released atomic.Bool
+	// busy is whether the lock was asked for a moment after Request.After, and retaken whether it was then taken without a look.
+	busy, retaken bool
+	// call is how long a storage call takes, and allowed is Request.Allowed.
+	call    time.Duration
+	allowed func(context.Context) error
 
 	// updating is a mutex for the fields below. It is a channel, so that a context can end the wait for it.
 	updating chan struct{}
@@ -73,6 +80,7 @@ type Lease struct {
 func Acquire(ctx context.Context, store storage.Storage, r Request) (*Lease, context.Context, error) {
 	l := &Lease{store: store, term: r.Term, clock: r.Clock, updating: make(chan struct{}, 1)}
 	l.state = state{Owner: uuid.NewString(), Process: &self, Open: r.Open, Committing: r.Committing}
+	l.busy, l.allowed = r.After.isFresh(r.Clock.Now()), r.Allowed
 	liveOwners.Store(l.state.Owner, true)
 	id := NewIdentity()
 	defer id.End()
@@ -82,9 +90,10 @@ func Acquire(ctx context.Context, store storage.Storage, r Request) (*Lease, con
 		var held bool
 		if held, err = l.tryAcquire(ctx, w, r); held {
 			l.confirmedTo.Store(l.state.ValidUntil)
+			l.call = w.fastest
 			break
 		}
-		r.Allowed = nil
+		r.Allowed, r.After = nil, Parting{}
 		if err == nil {
 			err = w.wait(ctx, polling.Pause(tries))
 		}
@@ -112,6 +121,12 @@ func Acquire(ctx context.Context, store storage.Storage, r Request) (*Lease, con
 
 // tryAcquire reports whether it has taken the lock. If it has, an error is that of Request.Alongside.
 func (l *Lease) tryAcquire(ctx context.Context, w *waiter, r Request) (bool, error) {
+	if l.busy && r.After.version != "" {
+		if held, err := l.take(ctx, r, r.After.version, r.After.decided); held || err != nil {
+			l.retaken, w.fastest = held, r.After.call
+			return held, err
+		}
+	}
 	var refusal, queueErr error
 	var looking sync.WaitGroup
 	looking.Go(func() { queueErr = w.look(ctx) })
@@ -132,7 +147,12 @@ func (l *Lease) tryAcquire(ctx context.Context, w *waiter, r Request) (bool, err
 	if err != nil || current.Owner != l.state.Owner && (!current.free(l.clock.Now()) || !w.mayTake(version)) {
 		return false, err
 	}
-	l.state.Decided = current.Decided
+	return l.take(ctx, r, version, current.Decided)
+}
+
+// take is the write of tryAcquire. It replaces a version of the lock file that is free, and has the given decision.
+func (l *Lease) take(ctx context.Context, r Request, version storage.Version, decided string) (_ bool, err error) {
+	l.state.Decided = decided
 	l.state.ValidUntil = l.clock.Now().Add(l.term).UnixMilli()
 	var alongsideErr error
 	var reading sync.WaitGroup
