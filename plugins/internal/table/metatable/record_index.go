@@ -152,17 +152,23 @@ func (d *Deltacommit) updateRecordIndex(ctx context.Context, edit timeline.Edit,
 		if err := d.place(ctx, stat.FileGroup(), described[stat.Path].AddedKeys); err != nil {
 			return err
 		}
-		if err := d.placeLastKeys(ctx, stat, described[stat.Path].MovedRows); err != nil {
+		if err := d.placeLastKeys(ctx, stat, described[stat.Path]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// placeLastKeys places the keys of so many rows at the end of a written base file, a row group at a time.
-func (d *Deltacommit) placeLastKeys(ctx context.Context, stat timeline.WriteStat, rows int) error {
+// placeLastKeys places the keys of the moved rows at the end of a written base file, a row group at a time.
+func (d *Deltacommit) placeLastKeys(ctx context.Context, stat timeline.WriteStat, written File) error {
+	rows := written.MovedRows
 	if rows == 0 {
 		return nil
+	}
+	if written.AwaitStored != nil {
+		if err := written.AwaitStored(); err != nil {
+			return err
+		}
 	}
 	file, err := basefile.Open(ctx, d.table.data.Store(), stat.Path)
 	if err != nil {
