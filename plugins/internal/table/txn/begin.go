@@ -159,12 +159,26 @@ func (tx *Txn) putRequested(ctx context.Context, beat *heartbeat) (err error) {
 		// If the lock has been lost, its new holder has planned without knowing of this instant.
 		err = tx.lock.lease.Check(ctx)
 	}
+	if errors.Is(err, fs.ErrExist) {
+		tx.yieldTime(ctx, beat)
+	}
 	if err != nil {
 		beat.stop()
 		return err
 	}
 	tx.heartbeat = beat
 	return nil
+}
+
+// yieldTime removes the heartbeat of a time that another writer turns out to have taken. With it, a live write of Spark's would look like a dead one of ours.
+func (tx *Txn) yieldTime(ctx context.Context, beat *heartbeat) {
+	beat.rest()
+	ctx, cancel := tidyContext(ctx)
+	defer cancel()
+	// After a freeze, the heartbeat may be that of a successor.
+	if tx.Mode() == Concurrent && !beat.lapsed() || tx.Mode() == Exclusive && tx.lock.lease.Check(ctx) == nil {
+		_ = tx.table.store.Delete(ctx, heartbeatFile(tx.Instant()))
+	}
 }
 
 // reserveTime starts the write's heartbeat under the next time that has none. So no two writes have one time, with or without the lock.

@@ -3,6 +3,7 @@ package txn_test
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -250,6 +251,36 @@ func TestAStreakWaitsForAWriteOfSparksHoweverFarBack(t *testing.T) {
 			w.update()
 		}
 	})
+}
+
+func TestAWriteOfSparksThatHasTakenTheReservedTimeIsWaitedFor(t *testing.T) {
+	for name, listed := range map[string]bool{"before the listing": true, "after the listing": false} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := NewStore()
+				w := beginStreak(t, s, Zones)
+				var theirs string
+				var once sync.Once
+				begun := make(chan struct{})
+				w.rounds.Hook = func(call storagetest.Call, run func() error) error {
+					switch {
+					case listed && call.Op == "List" && call.Name == ".hoodie":
+						<-begun
+					case call.Op == "PutNew" && (listed || strings.HasSuffix(call.Name, ".requested")):
+						once.Do(func() {
+							defer close(begun)
+							theirs, _, _ = strings.Cut(path.Base(call.Name), ".")
+							assert.NoError(t, s.Put(Ctx, ".hoodie/"+theirs+".commit.requested", nil))
+						})
+					}
+					return run()
+				}
+				err := WriteWithRetries(w.Writer, Microbatch(column.Upsert, Later))
+				require.ErrorContains(t, err, theirs+" is pending without a heartbeat")
+				require.True(t, LoadTimeline(t, s).Requested(theirs))
+			})
+		})
+	}
 }
 
 func TestAStagedCommitWhoseFileFailsIsNotPublished(t *testing.T) {
