@@ -35,6 +35,9 @@ func (t *Table) bloomTextOf(ctx context.Context, file dataFile) (string, error) 
 	if file.rows != nil {
 		return file.rows.BloomText(), nil
 	}
+	if err := file.await(); err != nil {
+		return "", err
+	}
 	opened, err := basefile.Open(ctx, t.data.Store(), file.Path())
 	if err != nil {
 		return "", err

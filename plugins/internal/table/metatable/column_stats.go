@@ -23,12 +23,18 @@ type dataFile struct {
 	awaitStored func() error
 }
 
+// await returns once the file can be read back.
+func (f dataFile) await() error {
+	if f.awaitStored == nil {
+		return nil
+	}
+	return f.awaitStored()
+}
+
 // open reads the file back.
 func (f dataFile) open(ctx context.Context, data *view.View) (*basefile.File, error) {
-	if f.awaitStored != nil {
-		if err := f.awaitStored(); err != nil {
-			return nil, err
-		}
+	if err := f.await(); err != nil {
+		return nil, err
 	}
 	return merge.Open(ctx, data, f.Slice, nil)
 }
