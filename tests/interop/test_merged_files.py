@@ -1,8 +1,12 @@
-"""Commits that move the rows of one small file group into another."""
+"""Commits that move the rows of one small file group into another, or cut a file's pages."""
 
+import base64
 import itertools
 import random
+import struct
+from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 from harness import layout
@@ -18,6 +22,10 @@ SCHEMA = {"id": "string", "v": "bigint", "rank": "bigint", "note": "string", "zo
 STAYING, MOVING = range(200), range(200, 280)
 # Hudi 0.15 records no merge mode for copy-on-write, and its CREATE TABLE drops ours, with the zone.
 EVENT_TIME, ZONE = {"merge_mode": "event_time"}, "UTC"
+# Spark would add a key that its index has missed to a small file, and might there meet it after all.
+NO_SMALL_FILES = {"hoodie.parquet.small.file.limit": "0"}
+# In Thrift's compact form, this starts the header of a data page with 1,024 values.
+SHORT_PAGE = b"\x1c\x15\x80\x10\x15"
 _names = itertools.count()
 
 
@@ -86,8 +94,63 @@ def test_sparks_indexes_find_the_moved_rows(new_table, spark_with, hudi_rs, rele
     output = {"merge_mode": "commit_time"} if release == "0.15.0" else {}
     merge(fill(table, output), output).binary.verify(table.path)
 
-    table.spark_write(spark, rows([0, 199, 200, 201, 279, 900], 3), options)
+    table.spark_write(spark, rows([0, 199, 200, 201, 279, 900], 3), options | NO_SMALL_FILES)
     table.check(spark, hudi_rs, table.binary)
+
+
+def bloom_rows(file: Path) -> list[bytes]:
+    """Returns the bit vectors of the filter in a file's footer."""
+    data = base64.b64decode(pq.read_metadata(file).metadata[b"org.apache.hudi.bloomfilter"])
+    (count,), body = struct.unpack(">i", data[21:25]), data[25:]
+    size = len(body) // count
+    return [body[start : start + size] for start in range(0, len(body), size)]
+
+
+@kinds()
+def test_sparks_bloom_index_reads_joined_filters(new_table, spark_with, hudi_rs, release, kind):
+    settings = {"table_type": kind, "table_version": str(RELEASES[release])}
+    table = new_table(Spec(SCHEMA, ("id",), ("zone",), "v", settings=settings))
+    # Both groups start with few rows, and so with filters of the same size.
+    table.write(rows(STAYING[:10], 1), rows(STAYING[10:], 1))
+    table.write(rows(MOVING[:10], 1), rows(MOVING[10:], 1))
+    commits = layout.writes(table.path)
+    (staying,), (moving,) = (layout.base_files(table.path, commits[n]) for n in (1, 3))
+
+    newest = layout.base_files(table.path, layout.writes(merge(table).path)[-1])
+    merged = max(newest, key=lambda file: file.stat().st_size)
+    assert bloom_rows(merged) == bloom_rows(moving) + bloom_rows(staying)
+
+    spark = spark_with(release)
+    table.check(spark, hudi_rs)
+    options = table_options(table.spec) | NO_SMALL_FILES | {"hoodie.index.type": "BLOOM"}
+    table.spark_write(spark, rows([*STAYING, *MOVING, 900], 3), options)
+    table.check(spark, hudi_rs, table.binary)
+    table.binary.verify(table.path)
+
+
+@MATRIX
+@pytest.mark.parametrize("release", RELEASES)
+def test_cut_pages_read_right(new_table, spark_with, hudi_rs, release):
+    def narrow(keys, v: int) -> list[dict]:
+        changed = ({"rank": key * 10 + v, "note": f"{key:04}-{v}"} for key in keys)
+        return [row | change for row, change in zip(rows(keys, v), changed, strict=True)]
+
+    settings = {"table_version": str(RELEASES[release])}
+    table = new_table(Spec(SCHEMA, ("id",), ("zone",), "v", settings=settings))
+    table.write(narrow(range(5000), 1), narrow([1023, 3000], 2))
+    # The third commit edits the ends of some short pages, and copies the others.
+    table.write([*narrow([1024, 4095], 3), narrow([2047], 3)[0] | {DELETED: True}])
+    files = (layout.base_files(table.path, commit)[0] for commit in layout.writes(table.path))
+    whole, cut, edited = (file.read_bytes().count(SHORT_PAGE) for file in files)
+    assert whole == 0
+    assert min(cut, edited) >= 4
+
+    spark = spark_with(release)
+    table.check(spark, hudi_rs, table.binary)
+    table.check(spark, hudi_rs, as_of=1)
+    table.check(spark, hudi_rs, where=("rank", "=", 10243))
+    table.spark_write(spark, narrow([1025, 4096], 4)).check(spark, hudi_rs, table.binary)
+    table.binary.verify(table.path)
 
 
 def named(spark, table: Table) -> str:

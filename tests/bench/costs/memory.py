@@ -140,6 +140,30 @@ def narrow_rows(bench: Bench) -> Iterator[Finding]:
     _check(table, count, lambda key: row(int(key[1:]), 2))
 
 
+def large_index(bench: Bench) -> Iterator[Finding]:
+    """Even the hashes of these keys, at 8 bytes each, pass the index's share of the limit."""
+    count = max(int(7_000_000 * bench.scale), 100)
+
+    def row(number: int, version: int) -> Row:
+        return {"id": f"{number * 2654435761 % 2**32:08x}-{number:027}", "v": version}
+
+    updated = random.Random(1).sample(range(count), count // 8)
+    loads = _topic(bench, (row(n, 1) for n in range(count)))
+    updates = _topic(bench, (row(n, 2) for n in updated))
+    changed = set(updated)
+    for kind in ("copy_on_write", "merge_on_read"):
+        table = bench.folder / kind
+        output = _output(table, SMALL) | {"table_type": kind}
+        run = _consume(bench, loads, count, output)
+        yield memory(run.peak_bytes, SMALL, f"{kind}, the load: ")
+        run = _consume(bench, updates, len(updated), output)
+        yield memory(run.peak_bytes, SMALL, "the updates: ")
+        yield Finding("their CPU", f"{_cpu(run):.1f} s")
+        if kind == "merge_on_read":
+            yield from _compact(bench, SMALL)
+        _check(table, count, lambda key: row(int(key[9:]), 1 + (int(key[9:]) in changed)))
+
+
 def _output(table: Path | str, limit: int) -> Row:
     fields = {"table": "t", "record_key": ["id"], "precombine": "v"}
     return fields | {"path": str(table), "memory_limit": f"{limit // MIB}MiB"}
@@ -219,4 +243,5 @@ CASES = [
     Case("memory-huge-records", "Ten records of 30 MB", huge_records),
     Case("memory-s3", "400 MB in full files on MinIO, all of which are rewritten", object_store),
     Case("memory-narrow-rows", "2 million rows of two fields, all updated", narrow_rows),
+    Case("memory-large-index", "Scattered updates of 7 million rows with long keys", large_index),
 ]

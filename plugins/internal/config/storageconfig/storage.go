@@ -24,8 +24,8 @@ import (
 	"github.com/hudiconnect/hudi-connect/plugins/internal/storage/s3"
 )
 
-// Opener reads the storage fields, and a memory_limit and the conf_dir of a metastore beside them. The
-// storages that the result opens share their clients and that limit, and opening one makes no
+// Opener reads the storage fields, and any memory_limit or metastore's conf_dir beside them. The
+// storages that the result opens share their clients and a part of that limit, and opening one makes no
 // network call.
 func Opener(conf *service.ParsedConfig) (storage.Opener, error) {
 	if err := awsconfig.Check(conf.Namespace(storagefields.S3)); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
 	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hudiconnect/hudi-connect/plugins/internal/column"
@@ -25,7 +26,8 @@ func (r records) Record(i int) ([]byte, position.Position) {
 
 func (r records) Message(i int) *service.Message { return service.NewMessage([]byte(r[i])) }
 
-// afterProcessors returns the text and the error of each message that a pipeline with these processors gives to its output.
+// afterProcessors describes each message that a pipeline with these processors gives to its output: its text, its error, and
+// whether it is a good record that counts as mapped.
 func afterProcessors(t *testing.T, batch service.MessageBatch, processors []string) (lines []string) {
 	builder := service.NewStreamBuilder()
 	require.NoError(t, builder.SetLoggerYAML("level: none"))
@@ -37,7 +39,7 @@ func afterProcessors(t *testing.T, batch service.MessageBatch, processors []stri
 	require.NoError(t, builder.AddBatchConsumerFunc(func(_ context.Context, batch service.MessageBatch) error {
 		messages, _ := new(Converter).Convert(batch, column.Upsert)
 		for _, m := range messages {
-			lines = append(lines, fmt.Sprintf("%s %v", m.Text(), m.Err))
+			lines = append(lines, fmt.Sprintf("%s %v %v", m.Text(), m.Err, m.Mapped && m.Err == nil))
 		}
 		return nil
 	}))
@@ -63,6 +65,14 @@ func TestAMessageThatTheInputHasParsedEndsAsIfBenthosHad(t *testing.T) {
 		{`mapping: 'root = if this.z == 0 { deleted() }'`, `mutation: 'root.s.b = 2'`},
 		{`mapping: 'root.half = this.z / 2'`, `mutation: 'root.seen = true'`},
 		{`mapping: 'root.half = this.z / 2'`, `mapping: 'root = if !errored() { this }'`},
+		{`mutation: 'root = if this.z == 0 { deleted() }'`},
+		{`mutation: 'let unused = 1'`},
+		{`mutation: 'root = this.id'`},
+		{`mapping: 'let unused = 1'`},
+		{`mapping: 'root = this.s'`},
+		{`bloblang: 'root = if this.z == 0 { deleted() }'`},
+		{`mapping: 'root = if this.z == 0 { deleted() }'`, `mapping: 'root = if this.z == 1 { deleted() }'`},
+		{`mapping: 'root.all = json().from_all()'`},
 		{`mapping: 'root.first = json("id").from(0)'`},
 	} {
 		parsed := envelope.Bare(sent)
@@ -70,6 +80,6 @@ func TestAMessageThatTheInputHasParsedEndsAsIfBenthosHad(t *testing.T) {
 		require.False(t, parsed[0].HasBytes())
 		want := afterProcessors(t, envelope.Bare(sent), processors)
 		require.GreaterOrEqual(t, len(want), len(sent)-1)
-		require.Equal(t, want, afterProcessors(t, parsed, processors), processors)
+		assert.Equal(t, want, afterProcessors(t, parsed, processors), processors)
 	}
 }

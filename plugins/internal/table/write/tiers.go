@@ -8,8 +8,8 @@ import (
 )
 
 // New rows go to a file group that is a few commits' worth in size, and when that is full they need another. Before a commit makes one,
-// it looks for two small groups of about the same size. It moves the rows of the smaller into the larger, and gives the new rows to the group
-// that it has vacated. So a partition's small groups differ in size by a factor, which makes them few, and a row is copied a few times for each factor.
+// it looks for two small groups whose sizes are within a factor. It moves the rows of the smaller into the larger, and gives the new rows to the group
+// that it has vacated. So a partition's small groups differ in size by that factor, which makes them few, and a row is copied a few times for each factor.
 //
 // No file group leaves the table and no file is empty, so this takes no replace commit, and readers that know nothing of clustering stay right.
 

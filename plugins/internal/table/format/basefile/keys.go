@@ -103,7 +103,8 @@ func (v *Version) summarize() (*keySummary, error) {
 	return s, v.Moved.Keys(func(moved *column.Column) { s.add(moved, 0) })
 }
 
-// joinSummaries makes the summary of a file that takes moved rows from the two footers alone. It returns nil if it cannot.
+// joinSummaries makes the summary of a file that takes moved rows, without reading any key: it joins those in the two footers.
+// It returns nil if it cannot.
 func (v *Version) joinSummaries() *keySummary {
 	if v.Old == nil || v.Moved.File == nil || losesRows(v.Old, v.Edits) || losesRows(v.Moved.File, v.Moved.Edits) {
 		return nil

@@ -17,7 +17,7 @@ type Moved struct {
 
 // Rows returns how many rows are left after the edits.
 func (m Moved) Rows() (rows int) {
-	for _, g := range rowGroups(m.File, m.Edits, nil, maxGroupRows) {
+	for _, g := range outlines(m.File, m.Edits, nil, maxGroupRows) {
 		rows += g.size
 	}
 	return rows

@@ -51,7 +51,7 @@ func (p Patch) Apply(base *File) *File {
 	return &File{loan: p.Logs.spill.loan, patch: &patched{Patch: p, base: base, groups: groups, gathered: map[string]*gathered{}}}
 }
 
-// plan returns the plan for a row group. Those of all would take twice the memory of the patch.
+// plan returns the plan for a row group. Only one is kept, since the plans of all row groups would take twice the memory of the patch.
 func (p *patched) plan(group int) rowGroup {
 	if p.planned == nil || p.plannedGroup != group {
 		p.planned, p.plannedGroup = new(p.groups[group].expand(p.base)), group
