@@ -12,6 +12,8 @@ import (
 type cells struct {
 	width int
 	data  []byte
+	// mayWiden, unless nil, is asked before each cell takes so many more bytes.
+	mayWiden func(by int) bool
 }
 
 // The first byte of a cell gives its form and its length. Up to maxRaw, it is the length of the raw bytes that follow.
@@ -133,6 +135,9 @@ func (c *cells) appendTo(col *column.Column, i int, scratch *cell) {
 func (c *cells) set(i, room int, col *column.Column, entry int) bool {
 	packed := new(cell).pack(col, entry)
 	if len(packed) > c.width {
+		if c.mayWiden != nil && !c.mayWiden(len(packed)-c.width) {
+			return false
+		}
 		wider := make([]byte, 0, room*len(packed))
 		for old := range slices.Chunk(c.data, max(c.width, 1)) {
 			wider = append(wider, old...)[:len(wider)+len(packed)]

@@ -206,3 +206,27 @@ func TestMovedRowsAreFollowedWithoutReadingThem(t *testing.T) {
 	x.Follow(Change{Probe: probeFor(x, b), Order: b.Order, Old: sliceOf("to", "2"), Next: sliceOf("to", "3"), Moved: &Change{Old: sliceOf("unseen", "1")}})
 	require.Equal(t, []string{"zz@4=4"}, find(t, x, sliceOf("to", "3"), baseFile(t, batchOf(0, "a", "b", "y", "z", "zz")), "zz"))
 }
+
+func TestRowsCountWhileTheyAreLoaded(t *testing.T) {
+	const stored, limit = 1000, 200_000
+	for name, c := range map[string]struct {
+		keySize  int
+		wantHeld int64
+	}{"values that fit": {10, hashSize + 11 + 9}, "values wider than the usual, that do not fit": {100, hashSize}} {
+		t.Run(name, func(t *testing.T) {
+			keys := make([]string, stored)
+			for n := range keys {
+				keys[n] = fmt.Sprintf("k%0*d", c.keySize-1, n)
+			}
+			memory, most := NewMemory(budget.New(limit)), int64(0)
+			hash := memory.Hash
+			memory.Hash = func(key []byte) uint64 {
+				most = max(most, memory.Indexed.Load())
+				return hash(key)
+			}
+			require.Equal(t, []string{keys[7] + "@7=17"}, find(t, New(memory), sliceOf("g", "1"), baseFile(t, batchOf(10, keys...)), keys[7]))
+			require.Equal(t, stored*c.wantHeld, most)
+			require.Equal(t, stored*c.wantHeld, memory.Indexed.Load())
+		})
+	}
+}

@@ -75,6 +75,17 @@ func (m *Memory) room(size int64, values bool) bool {
 	return m.fits(size, values)
 }
 
+// reserve counts size more bytes if they fit, and reports whether they do. The caller must subtract them from Indexed later.
+func (m *Memory) reserve(size int64, values bool) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.fits(size, values) {
+		return false
+	}
+	m.Indexed.Add(size)
+	return true
+}
+
 // ReserveForDeletes takes room for what is cached of remembered deletes, and reports whether there was any.
 // Those of all tables together get at most a quarter, so that they cannot crowd the stored keys out.
 func (m *Memory) ReserveForDeletes(size int64) bool {

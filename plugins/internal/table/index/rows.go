@@ -50,7 +50,7 @@ func (r *rows) hasValuesFor(p Probe) bool {
 }
 
 // set caches the key and the precombine value of row i, from the given entry of two columns. keys is nil if the row
-// keeps its key. If a value is too long for a cell, the values of all rows are dropped.
+// keeps its key. If a value does not fit in a cell, the values of all rows are dropped.
 func (r *rows) set(i int, keys, order *column.Column, entry int) {
 	room := cap(r.hashes)
 	v := r.values

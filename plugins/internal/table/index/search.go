@@ -30,6 +30,9 @@ type search struct {
 	file    *basefile.File
 	merged  bool
 	loan    *budget.Loan
+
+	// reserved is the part of the index's share that is held for the rows being loaded, so that searches cannot together load more than fits.
+	reserved int64
 }
 
 func (s *search) key(row int32) []byte { return s.Keys.column.Bytes(int(row)) }
@@ -86,6 +89,20 @@ func (s *search) wantsValues(rows int) bool {
 	return s.index.memory.room(int64(rows)*cmp.Or(s.group.valuesSize, usualValuesSize), true)
 }
 
+// reserve takes room in the index's share until release, and reports whether there was any.
+func (s *search) reserve(size int64, values bool) bool {
+	fits := s.index.memory.reserve(size, values)
+	if fits {
+		s.reserved += size
+	}
+	return fits
+}
+
+func (s *search) release() {
+	s.index.memory.Indexed.Add(-s.reserved)
+	s.reserved = 0
+}
+
 // noteDeleted adds to the result the keys of the probe's rows for which deleted returns true.
 func (s *search) noteDeleted(deleted func(row int32) bool) {
 	for _, row := range s.Rows {
@@ -121,7 +138,7 @@ func (s *search) inFiles(ctx context.Context) (*rows, error) {
 	}
 	logged := len(isDeleted) > 0
 	likely := logged || len(candidates) > 0
-	if (likely || searchedBefore) && s.index.memory.room(int64(stored)*hashSize, false) {
+	if (likely || searchedBefore) && s.reserve(int64(stored)*hashSize, false) {
 		return s.load(ctx, likely && s.wantsValues(stored))
 	}
 	if logged {
@@ -195,8 +212,15 @@ func (s *search) load(ctx context.Context, withValues bool) (*rows, error) {
 	}
 	r := &rows{deleted: map[uint64]bool{}}
 	keyRange := basefile.KeyRange{}
+	// The size of the values shows only as they are read, so their room is taken then.
+	width, refused := int64(0), false
+	mayWiden := func(by int) bool {
+		width += int64(by)
+		refused = !s.reserve(int64(by)*int64(s.file.Rows()), true)
+		return !refused
+	}
 	if withValues {
-		r.values = &values{orderBy: s.OrderBy}
+		r.values = &values{keys: cells{mayWiden: mayWiden}, order: cells{mayWiden: mayWiden}, orderBy: s.OrderBy}
 	}
 	err := s.changes.Each(func(key []byte, deleted bool) {
 		if deleted {
@@ -214,12 +238,16 @@ func (s *search) load(ctx context.Context, withValues bool) (*rows, error) {
 		return nil, err
 	}
 	s.group.keyRange = keyRange
-	if withValues && r.values == nil {
-		// Some value is too long for a cell. This size never fits, and so prevents another attempt.
+	switch {
+	case r.values != nil:
+		r.values.keys.mayWiden, r.values.order.mayWiden = nil, nil
+		s.group.valuesSize = width
+	case refused:
+		s.group.valuesSize = max(s.group.valuesSize, width)
+	case withValues: // Some value is too long for a cell. This size never fits, and so prevents another attempt.
 		s.group.valuesSize = math.MaxInt32
-	} else if withValues {
-		s.group.valuesSize = r.values.size() / int64(max(len(r.hashes), 1))
 	}
+	s.release()
 	s.index.memory.keep(s.index, s.group, r)
 	return r, nil
 }
@@ -311,6 +339,7 @@ func (s *search) close() {
 	if s.changes != nil && s.changes.Uncommitted {
 		s.group.forget()
 	}
+	s.release()
 	s.file.Close()
 	s.changes.Close()
 	s.loan.Return()
