@@ -22,7 +22,7 @@ SCHEMA = {"id": "string", "v": "bigint", "rank": "bigint", "note": "string", "zo
 STAYING, MOVING = range(200), range(200, 280)
 # Hudi 0.15 records no merge mode for copy-on-write, and its CREATE TABLE drops ours, with the zone.
 EVENT_TIME, ZONE = {"merge_mode": "event_time"}, "UTC"
-# Spark would add a key that its index has missed to a small file, and might there meet it after all.
+# Spark would add a key that its index has missed to a small file, whose merge could hide the miss.
 NO_SMALL_FILES = {"hoodie.parquet.small.file.limit": "0"}
 # In Thrift's compact form, this starts the header of a data page with 1,024 values.
 SHORT_PAGE = b"\x1c\x15\x80\x10\x15"
