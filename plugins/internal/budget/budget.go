@@ -45,8 +45,15 @@ func (b *Budget) Batch() int64 { return b.limit / 8 }
 // Fetches returns how many bytes the records may take that an input has fetched and not yet gathered.
 func (b *Budget) Fetches() int64 { return b.limit / 16 }
 
-// Index returns how many bytes the key indexes of all tables may take together.
-func (b *Budget) Index() int64 { return b.limit * 2 / 5 }
+// Index returns how many bytes the key indexes of all tables may take together. The garbage of reading row groups does not
+// shrink with the limit, so under a low one the indexes give up a part of their share.
+func (b *Budget) Index() int64 {
+	const leastRest = 96 << 20
+	if b.limit < Least { // No output has so low a limit, and no share of it would leave that much.
+		return b.limit * 2 / 5
+	}
+	return min(b.limit*2/5, max(b.limit*3/10, b.limit-leastRest))
+}
 
 // Task returns the most memory that Lend gives one task.
 func (b *Budget) Task() int64 { return b.limit / tasks }
