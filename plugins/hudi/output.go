@@ -282,6 +282,7 @@ func (o *output) writeTables(ctx context.Context, batch service.MessageBatch) ([
 		strays.Records = append(strays.Records, s.bad...)
 	}
 	o.outcome.Add(messages, strays.Records)
+	o.messages.Recycle(messages)
 	return strays.Records, nil
 }
 

@@ -55,9 +55,10 @@ def test_an_emptied_file_group_is_written_again(thinned, spark, hudi_rs, binary,
 
 
 def test_spark_finds_keys_in_every_row_of_a_bloom_filter(new_table, spark):
-    table = new_table(ZONED).write(
-        *([row(f"k{n}", 1, "n") for n in range(first, 600, 3)] for first in range(3))
-    )
+    # The first commit is small, since it sizes the filter for four times its keys.
+    last_digits = [{0}, {1, 2, 3}, {4, 5, 6}, {7, 8, 9}]
+    commits = [[n for n in range(600) if n % 10 in digits] for digits in last_digits]
+    table = new_table(ZONED).write(*([row(f"k{n}", 1, "n") for n in keys] for keys in commits))
     (file,) = layout.base_files(table.path, layout.instants(table.path)[-1])
     bloom = base64.b64decode(pq.read_metadata(file).metadata[b"org.apache.hudi.bloomfilter"])
     assert int.from_bytes(bloom[21:25], "big") == 3, "the test needs a filter of several rows"

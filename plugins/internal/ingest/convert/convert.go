@@ -15,7 +15,11 @@ import (
 )
 
 // Converter converts the batches of one output. It counts the messages, so that a bad record can be named by its number.
-type Converter struct{ count int64 }
+type Converter struct {
+	count int64
+	// spare is the memory of a recycled batch. It holds only zero messages.
+	spare []decode.Message
+}
 
 // Convert returns the messages of a batch, which have the operation op unless they say otherwise, as a tombstone does. It also
 // returns a function that says where the message at an index came from.
@@ -23,9 +27,9 @@ func (c *Converter) Convert(batch service.MessageBatch, op column.Operation) ([]
 	var messages []decode.Message
 	message := func(i int) *service.Message { return batch[i] }
 	if p := envelope.Unpack(batch); p != nil {
-		messages, message = convertEnvelope(p, op), p.Message
+		messages, message = c.convertEnvelope(p, op), p.Message
 	} else {
-		messages = make([]decode.Message, len(batch))
+		messages = c.zeroMessages(len(batch))
 		for i, m := range batch {
 			messages[i] = convert(m, op)
 		}
@@ -35,8 +39,22 @@ func (c *Converter) Convert(batch service.MessageBatch, op column.Operation) ([]
 	return messages, func(i int) quarantine.Origin { return origin(message(i), first+int64(i)) }
 }
 
-func convertEnvelope(p envelope.Batch, op column.Operation) []decode.Message {
-	messages, positions := make([]decode.Message, p.Len()), make([]position.Position, p.Len())
+// Recycle lets the next batch have the memory of a result of Convert, which must no longer be used.
+func (c *Converter) Recycle(messages []decode.Message) {
+	clear(messages)
+	c.spare = messages
+}
+
+func (c *Converter) zeroMessages(n int) []decode.Message {
+	spare := c.spare
+	if c.spare = nil; n > cap(spare) || n < cap(spare)/2 {
+		return make([]decode.Message, n, n+n/16) // The next batch is likely to be about as long.
+	}
+	return spare[:n]
+}
+
+func (c *Converter) convertEnvelope(p envelope.Batch, op column.Operation) []decode.Message {
+	messages, positions := c.zeroMessages(p.Len()), make([]position.Position, p.Len())
 	for i := range messages {
 		m := &messages[i]
 		m.Operation, m.Source = op, &positions[i]

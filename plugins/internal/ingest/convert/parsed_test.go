@@ -3,6 +3,7 @@ package convert
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 
@@ -82,4 +83,18 @@ func TestAMessageThatTheInputHasParsedEndsAsIfBenthosHad(t *testing.T) {
 		require.GreaterOrEqual(t, len(want), len(sent)-1)
 		assert.Equal(t, want, afterProcessors(t, parsed, processors), processors)
 	}
+}
+
+func TestARecycledBatchLeavesNoTraceInTheNext(t *testing.T) {
+	var c Converter
+	first, _ := c.Convert(envelope.Pack(records{`{"a":1}`, `{"a":2}`, `{"a":3}`}), column.Upsert)
+	first[1].Err, first[2].KeyChange = io.EOF, "k"
+	c.Recycle(first)
+	next := envelope.Pack(records{`{"b":1}`, `{"b":2}`})
+	got, _ := c.Convert(next, column.Insert)
+	want, _ := new(Converter).Convert(next, column.Insert)
+	require.Equal(t, want, got)
+	require.Same(t, &first[0], &got[0])
+	other, _ := c.Convert(next, column.Insert)
+	require.NotSame(t, &got[0], &other[0])
 }
