@@ -14,10 +14,12 @@ import (
 // No file group leaves the table and no file is empty, so this takes no replace commit, and readers that know nothing of clustering stay right.
 
 const (
-	// tierFactor is how many times larger than another a file group may be, and still take its rows. A larger one leaves fewer files, and
-	// writes more. Merge-on-read is chosen to write less, so it has a lower one.
-	tierFactor            = 16
-	mergeOnReadTierFactor = 8
+	// tierFactor is how many times larger than another a file group may be, and still take its rows. A larger one leaves fewer files,
+	// and makes a later update of those rows copy more.
+	tierFactor = 4
+	// A file of at most cheapFile costs little to copy, and has a larger factor. Merge-on-read is chosen to write less, so it has half of that.
+	cheapFile       = 2 << 20
+	cheapTierFactor = 16
 	// A group that the batch changes may be changed by the next one too, and a merge would make that dearer.
 	// So it is merged only once its partition has this many small groups.
 	crowdedGroups = 8
@@ -72,16 +74,23 @@ func (p *planner) areCrowded(groups []*groupPlan) bool {
 
 // smallestPair returns the first two groups that can be merged, of some that are sorted by size.
 func (p *planner) smallestPair(groups []*groupPlan) (from, to *groupPlan) {
-	factor := int64(tierFactor)
-	if p.mergeOnRead {
-		factor = mergeOnReadTierFactor
-	}
 	for n := 1; n < len(groups) && groups[n].storedSize() < p.writer.smallFile(); n++ {
-		if groups[n].storedSize() <= factor*groups[n-1].storedSize() {
+		if groups[n].storedSize() <= p.factorFor(groups[n])*groups[n-1].storedSize() {
 			return groups[n-1], groups[n]
 		}
 	}
 	return nil, nil
+}
+
+// factorFor returns how many times smaller than a file group another may be, and still move into it.
+func (p *planner) factorFor(to *groupPlan) int64 {
+	switch {
+	case to.storedSize() > cheapFile:
+		return tierFactor
+	case p.mergeOnRead:
+		return cheapTierFactor / 2
+	}
+	return cheapTierFactor
 }
 
 // storedSize estimates the size of the group's rows as a base file. Logs on top of one mostly replace its rows.
