@@ -3,6 +3,7 @@ package decode
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,11 +19,20 @@ func TestAFewWideRowsAllocateLittleMoreThanTheirColumns(t *testing.T) {
 		messages[n].Operation = column.Insert
 		messages[n].Value = fmt.Appendf(nil, `{"id":%d,"body":%q}`, n, strings.Repeat("wide", 2048))
 	}
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	batch := Decode(Rules{Schema: declare(t, "id", "bigint", "body", "string")}, messages)
-	runtime.ReadMemStats(&after)
+	var batch *column.Batch
+	decoding := allocatedBy(func() { batch = Decode(Rules{Schema: declare(t, "id", "bigint", "body", "string")}, messages) })
+	// Under the race detector, growing a slice allocates twice its size.
+	var room []byte
+	once := allocatedBy(func() { room = slices.Grow(room, size(messages)) })
 	require.Empty(t, batch.Bad)
 	require.Equal(t, len(messages), batch.Len())
-	require.Less(t, int(after.TotalAlloc-before.TotalAlloc), 2*size(messages))
+	require.Less(t, decoding, 2*once)
+}
+
+func allocatedBy(work func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	work()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -149,6 +150,10 @@ func TestEachCallOfCleaningAndArchivalCanFail(t *testing.T) {
 
 func TestACommitCostsTheSameHoweverOldTheTable(t *testing.T) {
 	t.Parallel()
+	synctest.Test(t, checkCostOfOldTable) // By a real clock a busy machine can look like slow storage, on which a streak saves calls.
+}
+
+func checkCostOfOldTable(t *testing.T) {
 	var calls, listed atomic.Int64
 	s := NewStore()
 	w := NewWriter(t, storagetest.Hooked{Storage: s, Hook: func(op, name string, run func() error) error {
@@ -165,6 +170,7 @@ func TestACommitCostsTheSameHoweverOldTheTable(t *testing.T) {
 			listed.Store(0)
 		}
 		Upsert(t, w, Ride("a", i, ""))
+		time.Sleep(time.Second)
 		if i%10 == 9 {
 			_, err := runner.Run(Ctx)
 			require.NoError(t, err)
