@@ -28,7 +28,7 @@ func (d *decoder) decodeAll(messages []Message, cores int) {
 	}
 	rest := messages[leadingMessages:]
 	changes := d.schemaChanges
-	leading := float64(size(messages[:leadingMessages]))
+	leading := messages[:leadingMessages]
 	share := func(n int) []Message { return rest[len(rest)*n/cores : len(rest)*(n+1)/cores] }
 	others := make([]*decoder, cores)
 	var running sync.WaitGroup
@@ -37,10 +37,10 @@ func (d *decoder) decodeAll(messages []Message, cores int) {
 		others[n].Rows = make([]column.Row, 0, len(share(n)))
 		others[n].maxCells = maxCells / cores
 		others[n].frozen = true
-		others[n].expect(d, min(float64(len(share(n)))/leadingMessages, float64(size(share(n)))/leading))
+		others[n].expect(d, timesAsMuch(share(n), leading))
 		running.Go(func() { others[n].decodeEach(share(n)) })
 	}
-	d.expect(d, min(float64(len(rest))/leadingMessages, float64(size(rest))/leading))
+	d.expect(d, timesAsMuch(rest, leading))
 	going := d.decodeEach(share(0))
 	running.Wait()
 	for n := 1; n < cores && going; n++ {
@@ -56,9 +56,14 @@ func (d *decoder) decodeAll(messages []Message, cores int) {
 func (d *decoder) decodeAlone(messages []Message) {
 	leading := min(len(messages)/16+1, leadingMessages, len(messages))
 	if rest := messages[leading:]; d.decodeEach(messages[:leading]) && len(rest) > 0 {
-		d.expect(d, min(float64(len(rest))/float64(leading), float64(size(rest))/float64(size(messages[:leading]))))
+		d.expect(d, timesAsMuch(rest, messages[:leading]))
 		d.decodeEach(rest)
 	}
+}
+
+// timesAsMuch estimates how many times the data of a sample some messages have. It takes the lesser of the ratios by count and by size.
+func timesAsMuch(messages, sample []Message) float64 {
+	return min(float64(len(messages))/float64(len(sample)), float64(size(messages))/float64(size(sample)))
 }
 
 func size(messages []Message) (bytes int) {
