@@ -172,12 +172,19 @@ func (tx *Txn) putRequested(ctx context.Context, beat *heartbeat) (err error) {
 
 // yieldTime removes the heartbeat of a time that another writer turns out to have taken. With it, a live write of Spark's would look like a dead one of ours.
 func (tx *Txn) yieldTime(ctx context.Context, beat *heartbeat) {
+	tx.table.giveUpTime(ctx, tx.Instant(), beat, func(ctx context.Context) bool {
+		return tx.Mode() == Concurrent && !beat.lapsed() || tx.Mode() == Exclusive && tx.lock.lease.Check(ctx) == nil
+	})
+}
+
+// giveUpTime removes the heartbeat of a time at which we have no instant. It asks isOurs first, since
+// after a freeze the heartbeat may be that of a successor. A later holder of the lock sweeps what this misses.
+func (t *Table) giveUpTime(ctx context.Context, at string, beat *heartbeat, isOurs func(context.Context) bool) {
 	beat.rest()
 	ctx, cancel := tidyContext(ctx)
 	defer cancel()
-	// After a freeze, the heartbeat may be that of a successor.
-	if tx.Mode() == Concurrent && !beat.lapsed() || tx.Mode() == Exclusive && tx.lock.lease.Check(ctx) == nil {
-		_ = tx.table.store.Delete(ctx, heartbeatFile(tx.Instant()))
+	if isOurs(ctx) {
+		_ = t.store.Delete(ctx, heartbeatFile(at))
 	}
 }
 

@@ -86,10 +86,5 @@ func (l *Lock) dropReservation() {
 		return
 	}
 	defer r.beat.stop()
-	r.beat.rest()
-	ctx, cancel := tidyContext(l.held)
-	defer cancel()
-	if l.lease.Check(ctx) == nil { // Otherwise a successor may have taken the same time by now.
-		_ = l.table.store.Delete(ctx, heartbeatFile(r.at)) // A later holder sweeps what this misses.
-	}
+	l.table.giveUpTime(l.held, r.at, r.beat, func(ctx context.Context) bool { return l.lease.Check(ctx) == nil })
 }
